@@ -1,0 +1,3 @@
+from edgesr_ros.cli import main
+
+main(prog_name="edgesr")

@@ -1,0 +1,94 @@
+"""`edgesr train`."""
+
+from pathlib import Path
+
+import click
+from rich.progress import MofNCompleteColumn, Progress
+
+from edgesr_ros.cli.options import setting_options
+from edgesr_ros.errors import InputError
+
+
+@click.command()
+@click.argument("scenes", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
+@setting_options("method", "sensor", "device")
+@click.option(
+    "--factor",
+    type=click.Choice(["2", "4", "8", "16"]),
+    default="4",
+    show_default=True,
+    help="The factor that a paper network enlarges by.",
+)
+@click.option(
+    "--start-from",
+    metavar="FILE",
+    help="Weights to fine-tune: a file, or 'shipped'. Without it they start at random.",
+)
+@click.option("--steps", type=click.IntRange(min=1), default=30000, show_default=True)
+@click.option(
+    "--learning-rate", type=click.FloatRange(0, 1, min_open=True), default=3e-3, show_default=True
+)
+@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
+@click.option("--overwrite", is_flag=True, help="Replace OUT if it exists.")
+def train(
+    scenes: Path,
+    out: Path,
+    method: str,
+    sensor: str,
+    device: str,
+    factor: str,
+    start_from: str | None,
+    steps: int,
+    learning_rate: float,
+    seed: int,
+    overwrite: bool,
+) -> None:
+    """Train a network on SCENES and write its weights to OUT.
+
+    SCENES has a folder per scene, each with color.png and disparity.png. Repeat an interrupted
+    command to go on from its last checkpoint.
+
+    \b
+      edgesr train middlebury/train tof.safetensors
+      edgesr train my_scenes mine.safetensors --start-from shipped --steps 2000
+    """
+    import torch
+
+    from edgesr_ros.core.inference import choose_device
+    from edgesr_ros.core.weights import load_weights
+    from edgesr_ros.files.scenes import read_scenes
+    from edgesr_ros.training import loop
+
+    if out.exists() and not overwrite:
+        raise InputError(f"{out} exists; choose another name or pass --overwrite.")
+    training, validation = loop.split_scenes(read_scenes(scenes))
+    out.parent.mkdir(parents=True, exist_ok=True)
+    torch.manual_seed(seed)
+    task: loop.Task
+    if method == "paper":
+        from edgesr_ros.training.paper import PaperTask
+
+        task, variant = PaperTask(int(factor), training, validation, seed), f"--factor {factor}"
+    else:
+        from edgesr_ros.training.fast import FastTask
+
+        task, variant = FastTask(sensor, training, validation, seed), f"--sensor {sensor}"
+    if start_from:
+        load_weights(task.network, task.model, "" if start_from == "shipped" else start_from)
+        variant += f" --start-from {Path(start_from).name}"
+    record = {
+        "command": f"edgesr train SCENES OUT --method {method} {variant} --steps {steps} "
+        f"--learning-rate {learning_rate:g} --seed {seed}",
+        "training_scenes": [scene.name for scene in training],
+        "validation_scenes": [scene.name for scene in validation],
+    }
+
+    schedule = loop.Schedule(steps, learning_rate, seed)
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn()) as bar:
+        row = bar.add_task(task.model, total=steps)
+        for progress in loop.train(task, schedule, out, record, choose_device(device)):
+            bar.update(row, completed=progress.step, description=f"loss {progress.loss:.4f}")
+            if progress.validation_loss is not None:
+                bar.print(f"step {progress.step}: validation loss {progress.validation_loss:.5f}")
+    click.echo(f"Wrote {out}")

@@ -1,0 +1,1 @@
+"""The algorithm, on arrays alone: nothing here imports ROS, training or benchmarks."""

@@ -1,0 +1,111 @@
+"""Turns a depth image into samples in the output image. Depth itself is never interpolated."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numba import prange
+
+from edgesr_ros.core.arrays import Array, Floats
+from edgesr_ros.core.camera import Camera, Rig
+from edgesr_ros.core.jit import kernel, parallel_kernel
+from edgesr_ros.core.lens import rays
+
+HIDING_STEP = 1.03  # a surface hides what lies this many times as far, so noise hides nothing
+FOOTPRINT = 0.6  # half a sample's side, with enough overlap to close the cracks between samples
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Arrays of the depth image's shape, so that neighbours on the sensor stay neighbours."""
+
+    u: Floats  # column in the output image; may lie outside it
+    v: Floats  # row
+    z: Floats  # depth; NaN where there is no sample, and then u and v mean nothing
+    spacing: float  # output pixels from one sample to the next
+    shape: tuple[int, int]  # the output image's height and width
+
+
+def grid_samples(
+    depth: Floats, color_shape: tuple[int, int], shape: tuple[int, int], *, point: bool
+) -> Samples:
+    """Samples of a depth image that shows the colour image's own view, for an output of `shape`."""
+
+    def positions(axis: int) -> Floats:
+        step = color_shape[axis] / depth.shape[axis]
+        first = step // 2 - 1 if point and step >= 2 else (step - 1) / 2
+        in_color = first + step * np.arange(depth.shape[axis])
+        return ((in_color + 0.5) * shape[axis] / color_shape[axis] - 0.5).astype(np.float32)
+
+    u, v = np.meshgrid(positions(1), positions(0))
+    spacing = max(shape[0] / depth.shape[0], shape[1] / depth.shape[1])
+    if spacing < 1:
+        depth = _visible(u, v, depth, np.zeros_like(u), spacing, *shape)
+    return Samples(u, v, depth, spacing, shape)
+
+
+def project_samples(depth: Floats, rig: Rig) -> Samples:
+    """The samples that `rig.color`, taken as a pinhole, can see. Depth is in metres."""
+    projection = rig.color.k @ rig.depth_to_color[:3]
+    u, v, z, size = _project(depth, rays(rig.depth), _ray_pitch(rig.depth), projection)
+    size *= rig.spacing
+    z = _visible(u, v, z, size, rig.spacing, *rig.color.shape)
+    return Samples(u, v, z, rig.spacing, rig.color.shape)
+
+
+@lru_cache(maxsize=4)
+def _ray_pitch(camera: Camera) -> Floats:
+    """How much farther apart the rays are than at the centre: wide lenses spread them."""
+    if min(camera.shape) < 2:
+        return np.ones(camera.shape, np.float32)
+    across = np.gradient(rays(camera)[..., 0], axis=1) * camera.k[0, 0]
+    down = np.gradient(rays(camera)[..., 1], axis=0) * camera.k[1, 1]
+    return np.nan_to_num(np.sqrt(np.abs(across * down)), nan=1).clip(0.5, 3).astype(np.float32)
+
+
+@parallel_kernel
+def _project(
+    depth: Floats, ray: Floats, pitch: Floats, p: Array
+) -> tuple[Floats, Floats, Floats, Floats]:
+    u, v, z = np.empty_like(depth), np.empty_like(depth), np.empty_like(depth)
+    size = np.empty_like(depth)
+    for i in prange(depth.shape[0]):
+        for j in range(depth.shape[1]):
+            d, x, y = depth[i, j], ray[i, j, 0], ray[i, j, 1]
+            ahead = (p[2, 0] * x + p[2, 1] * y + p[2, 2]) * d + p[2, 3]
+            u[i, j] = ((p[0, 0] * x + p[0, 1] * y + p[0, 2]) * d + p[0, 3]) / ahead
+            v[i, j] = ((p[1, 0] * x + p[1, 1] * y + p[1, 2]) * d + p[1, 3]) / ahead
+            z[i, j] = ahead if ahead > 0 else np.nan
+            size[i, j] = pitch[i, j] * min(d / ahead, 2.0)
+    return u, v, z, size
+
+
+@kernel
+def _visible(
+    u: Floats, v: Floats, z: Floats, size: Floats, spacing: float, height: int, width: int
+) -> Floats:
+    """`z` less the samples that are far outside the image or behind another's footprint."""
+    # Where samples are denser than pixels the nearest one takes the pixel, so thin things survive.
+    step = 1.0 if spacing < 1 else spacing / 3
+    margin = math.ceil(4 * spacing) + 0.5
+    rows, columns = int((height + 2 * margin) / step) + 1, int((width + 2 * margin) / step) + 1
+    front = np.full((rows, columns), np.inf, np.float32)
+    visible = np.full_like(z, np.nan)
+    for i in range(z.shape[0]):
+        for j in range(z.shape[1]):
+            x, y = (u[i, j] + margin) / step, (v[i, j] + margin) / step
+            if not (z[i, j] > 0 and 0 <= x < columns and 0 <= y < rows):
+                continue
+            visible[i, j] = depth = z[i, j]
+            reach = max(FOOTPRINT * size[i, j] / step - 0.5, 0.0)
+            for row in range(max(int(y - reach), 0), min(int(y + reach) + 1, rows)):
+                for column in range(max(int(x - reach), 0), min(int(x + reach) + 1, columns)):
+                    front[row, column] = min(front[row, column], depth)
+    for i in range(z.shape[0]):
+        for j in range(z.shape[1]):
+            if visible[i, j] > 0:
+                row, column = int((v[i, j] + margin) / step), int((u[i, j] + margin) / step)
+                if z[i, j] > HIDING_STEP * front[min(row, rows - 1), min(column, columns - 1)]:
+                    visible[i, j] = np.nan
+    return visible

@@ -1,0 +1,1 @@
+"""Images, calibrations and folders on disk."""

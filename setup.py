@@ -1,0 +1,40 @@
+# colcon reads these values as literals, so the metadata stays here and out of pyproject.toml.
+from glob import glob
+
+from setuptools import find_packages, setup
+
+setup(
+    name="edgesr_ros",
+    version="0.1.0",
+    description="Sharp depth at the colour camera's resolution, in real time, for ROS 2",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=["edgesr_ros*"]),
+    package_data={"edgesr_ros": ["py.typed", "weights/*.safetensors"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/edgesr_ros"]),
+        ("share/edgesr_ros", ["package.xml"]),
+        ("share/edgesr_ros/launch", glob("launch/*.launch.py")),
+        ("share/edgesr_ros/config", glob("config/*.*")),
+    ],
+    install_requires=[
+        "click>=8.0",
+        "numba>=0.57",
+        "numpy>=1.21",
+        "opencv-contrib-python-headless>=4.5,<6",
+        "pillow>=9.1",
+        "pyyaml>=5.4",
+        "rich>=12",
+        "rosbags>=0.10",
+        "safetensors>=0.4",
+        "scipy>=1.8",
+        "torch>=2.1,<3",
+    ],
+    extras_require={"demo": ["scikit-image>=0.19"], "test": ["hypothesis", "pytest"]},
+    entry_points={
+        "console_scripts": [
+            "edgesr = edgesr_ros.cli:main",
+            "upsample_node = edgesr_ros.node:main",
+        ]
+    },
+)
