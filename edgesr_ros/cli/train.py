@@ -27,7 +27,7 @@ from edgesr_ros.errors import InputError
 )
 @click.option("--steps", type=click.IntRange(min=1), default=30000, show_default=True)
 @click.option(
-    "--learning-rate", type=click.FloatRange(0, 1, min_open=True), default=3e-3, show_default=True
+    "--learning-rate", type=click.FloatRange(0, 1, min_open=True), default=6e-3, show_default=True
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @click.option("--overwrite", is_flag=True, help="Replace OUT if it exists.")
@@ -62,7 +62,14 @@ def train(
 
     if out.exists() and not overwrite:
         raise InputError(f"{out} exists; choose another name or pass --overwrite.")
-    training, validation = loop.split_scenes(read_scenes(scenes))
+    found = read_scenes(scenes)
+    if damaged := [scene.name for scene in found if scene.has_overflowed]:
+        click.echo(
+            f"Left out {', '.join(damaged)}: their disparities overflowed when saved. "
+            "Export them at a smaller scale to use them.",
+            err=True,
+        )
+    training, validation = loop.split_scenes([s for s in found if s.name not in damaged])
     out.parent.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(seed)
     task: loop.Task

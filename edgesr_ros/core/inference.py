@@ -25,10 +25,7 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 
 
 class Runner:
-    """Owns a network. On a GPU it works on its own stream, so other GPU work does not wait on it.
-
-    Float arrays reach the network in the precision of its weights; others keep their type.
-    """
+    """Owns a network. On a GPU it has its own stream, so other GPU work does not wait on it."""
 
     def __init__(self, network: torch.nn.Module, device: str) -> None:
         self.device = choose_device(device)
@@ -41,7 +38,6 @@ class Runner:
     def __call__(self, *arrays: Array) -> Floats:
         with torch.inference_mode(), self._on_stream():
             inputs = [torch.from_numpy(array).to(self.device) for array in arrays]
-            inputs = [x.to(self.dtype) if x.is_floating_point() else x for x in inputs]
             # The copy to the host waits for this stream.
             return self.network(*inputs).float().cpu().numpy()
 

@@ -9,7 +9,7 @@ from numba import prange
 
 from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.camera import Camera, Rig
-from edgesr_ros.core.jit import kernel, parallel_kernel
+from edgesr_ros.core.jit import parallel_kernel
 from edgesr_ros.core.lens import rays
 
 HIDING_STEP = 1.03  # a surface hides what lies this many times as far, so noise hides nothing
@@ -81,31 +81,37 @@ def _project(
     return u, v, z, size
 
 
-@kernel
+@parallel_kernel
 def _visible(
     u: Floats, v: Floats, z: Floats, size: Floats, spacing: float, height: int, width: int
 ) -> Floats:
     """`z` less the samples that are far outside the image or behind another's footprint."""
     # Where samples are denser than pixels the nearest one takes the pixel, so thin things survive.
-    step = 1.0 if spacing < 1 else spacing / 3
-    margin = math.ceil(4 * spacing) + 0.5
+    step = 1.0 if spacing < 1 else 0.8 * spacing
+    margin, per_step = np.float32(math.ceil(4 * spacing) + 0.5), np.float32(1 / step)
     rows, columns = int((height + 2 * margin) / step) + 1, int((width + 2 * margin) / step) + 1
-    front = np.full((rows, columns), np.inf, np.float32)
-    visible = np.full_like(z, np.nan)
-    for i in range(z.shape[0]):
-        for j in range(z.shape[1]):
-            x, y = (u[i, j] + margin) / step, (v[i, j] + margin) / step
-            if not (z[i, j] > 0 and 0 <= x < columns and 0 <= y < rows):
-                continue
-            visible[i, j] = depth = z[i, j]
-            reach = max(FOOTPRINT * size[i, j] / step - 0.5, 0.0)
+    shape = z.shape
+    u, v, z, size = u.ravel(), v.ravel(), z.ravel(), size.ravel()
+
+    # Bins smaller than a spacing hold at most one sample of a surface; each keeps its nearest.
+    front_z, front = np.full((rows, columns), np.inf, np.float32), np.empty((rows, columns), np.int32)
+    for n in range(z.size):
+        x, y = (u[n] + margin) * per_step, (v[n] + margin) * per_step
+        if 0 <= x < columns and 0 <= y < rows and z[n] < front_z[np.uint32(y), np.uint32(x)]:
+            front_z[np.uint32(y), np.uint32(x)], front[np.uint32(y), np.uint32(x)] = z[n], n
+
+    visible = np.empty_like(z)
+    for n in prange(z.size):
+        x, y = (u[n] + margin) * per_step, (v[n] + margin) * per_step
+        is_visible = 0 <= x < columns and 0 <= y < rows and z[n] > 0
+        if is_visible:
+            reach, hider = np.float32(1.1 * FOOTPRINT) * size[n] * per_step, z[n] / HIDING_STEP
+            is_visible = spacing >= 1 or front_z[int(y), int(x)] >= hider
             for row in range(max(int(y - reach), 0), min(int(y + reach) + 1, rows)):
                 for column in range(max(int(x - reach), 0), min(int(x + reach) + 1, columns)):
-                    front[row, column] = min(front[row, column], depth)
-    for i in range(z.shape[0]):
-        for j in range(z.shape[1]):
-            if visible[i, j] > 0:
-                row, column = int((v[i, j] + margin) / step), int((u[i, j] + margin) / step)
-                if z[i, j] > HIDING_STEP * front[min(row, rows - 1), min(column, columns - 1)]:
-                    visible[i, j] = np.nan
-    return visible
+                    if front_z[np.uint32(row), np.uint32(column)] < hider:
+                        other = front[row, column]
+                        apart = max(abs(u[other] - u[n]), abs(v[other] - v[n]))
+                        is_visible &= apart > FOOTPRINT * size[other]
+        visible[n] = z[n] if is_visible else np.nan
+    return visible.reshape(shape)

@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes
 from edgesr_ros.errors import InputError
+
+_FILES = ("color.png", "disparity.png")
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,13 @@ class Scene:
     name: str
     color: Bytes  # RGB
     disparity: Array  # as stored: uint8 or uint16
+
+    @property
+    def has_overflowed(self) -> bool:
+        """Whether the values wrapped around when saved, which leaves stripes of false edges."""
+        left, right = self.disparity[:, :-1], self.disparity[:, 1:]
+        leaps = cv2.absdiff(left, right) > 0.9 * np.iinfo(self.disparity.dtype).max
+        return bool(np.mean(leaps & (left > 0) & (right > 0)) > 0.003)
 
 
 def read_scenes(folder: Path) -> list[Scene]:
@@ -30,7 +40,12 @@ def read_scenes(folder: Path) -> list[Scene]:
     return [_read_scene(place) for place in places]
 
 
-_FILES = ("color.png", "disparity.png")
+def eight_bit_levels(disparity: Array) -> Bytes:
+    """A 16-bit map is scaled so that its largest value is 255; no value becomes a hole."""
+    if disparity.dtype == np.uint8:
+        return disparity
+    levels = np.rint(disparity * (255 / disparity.max()))
+    return np.maximum(levels, disparity > 0).astype(np.uint8)
 
 
 def _read_scene(place: Path) -> Scene:
@@ -38,4 +53,6 @@ def _read_scene(place: Path) -> Scene:
     disparity = cv2.imread(str(place / "disparity.png"), cv2.IMREAD_ANYDEPTH)
     if color is None or disparity is None or color.shape[:2] != disparity.shape:
         raise InputError(f"{place} needs a readable color.png and disparity.png of one size.")
+    if not disparity.any():
+        raise InputError(f"{place / 'disparity.png'} is 0 everywhere; remove this scene.")
     return Scene(place.name, cv2.cvtColor(color, cv2.COLOR_BGR2RGB), disparity)

@@ -1,21 +1,20 @@
 """The training loop that every model shares: seeded, resumable, and judged on held-out scenes."""
 
 import json
-import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-import numpy as np
 import torch
 
 from edgesr_ros.core.inference import has_fast_bfloat16
 from edgesr_ros.core.weights import read_tensors, save_weights, write_tensors
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.scenes import Scene
+from edgesr_ros.training.muon import Muon
+from edgesr_ros.training.pool import ExamplePool
 
-Batch = tuple[torch.Tensor, ...]
 CHECKPOINT_EVERY = 500
 
 
@@ -24,13 +23,10 @@ class Task(Protocol):
 
     model: str  # the name that `load_weights` asks for
     network: torch.nn.Module
+    training: ExamplePool
+    validation: ExamplePool
 
-    def batch(self, step: int) -> Batch:
-        """A function of the seed and the step alone, so that a resumed run sees the same data."""
-
-    def validation_batches(self) -> list[Batch]: ...
-
-    def loss(self, *batch: torch.Tensor) -> torch.Tensor: ...
+    def loss(self, batch: list[Any], device: torch.device) -> torch.Tensor: ...
 
 
 @dataclass(frozen=True)
@@ -40,9 +36,9 @@ class Schedule:
     seed: int
 
     def rate(self, step: int) -> float:
-        """A short warm-up, then a cosine down to nothing."""
-        warm_up = min((step + 1) / (0.02 * self.steps), 1)
-        return self.learning_rate * warm_up * (1 + math.cos(math.pi * step / self.steps)) / 2
+        """A short warm-up, then a straight line down to nothing."""
+        warm_up = min((step + 1) / (0.01 * self.steps), 1)
+        return self.learning_rate * warm_up * (1 - step / self.steps)
 
 
 @dataclass(frozen=True)
@@ -56,7 +52,7 @@ def split_scenes(scenes: list[Scene]) -> tuple[list[Scene], list[Scene]]:
     """Training and validation scenes: every tenth is held out."""
     if len(scenes) < 2:
         raise InputError("Training holds one scene out for validation; give at least two.")
-    held_out = range(1, len(scenes), 10)
+    held_out = range(min(3, len(scenes) - 1), len(scenes), 10)
     return [s for i, s in enumerate(scenes) if i not in held_out], [scenes[i] for i in held_out]
 
 
@@ -70,27 +66,24 @@ def train(
     """Trains, going on from a checkpoint beside `out` if there is one, and at last writes `out`."""
     network = task.network.to(device)
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimizer = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.01)
+    optimizer = Muon(network)
     record = {**record, **asdict(schedule), "model": task.model}
     checkpoint = checkpoint_path(out)
     start = _resume(checkpoint, network, optimizer, record) if checkpoint.exists() else 0
-    validation = task.validation_batches()
 
-    def loss_of(batch: Batch) -> torch.Tensor:
+    def loss_of(batch: list[Any]) -> torch.Tensor:
         with torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device)):
-            return task.loss(*(tensor.to(device) for tensor in batch))
+            return task.loss(batch, device)
 
     def validate() -> float:
         with torch.no_grad():
-            return float(np.mean([loss_of(batch).item() for batch in validation]))
+            return loss_of(task.validation.batch(0)).item()
 
     for step in range(start, schedule.steps):
-        optimizer.param_groups[0]["lr"] = schedule.rate(step)
-        loss = loss_of(task.batch(step))
-        optimizer.zero_grad()
+        loss = loss_of(task.training.batch(step))
+        network.zero_grad()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimizer.step()
+        optimizer.step(schedule.rate(step))
         is_checkpoint = (step + 1) % CHECKPOINT_EVERY == 0
         if is_checkpoint:
             _save_checkpoint(checkpoint, network, optimizer, step + 1, record)
@@ -103,18 +96,17 @@ def train(
 def _save_checkpoint(
     path: Path,
     network: torch.nn.Module,
-    optimizer: torch.optim.Optimizer,
+    optimizer: Muon,
     step: int,
     record: dict[str, Any],
 ) -> None:
     tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
-    for name, parameter in network.named_parameters():
-        tensors |= {f"{key}/{name}": value for key, value in optimizer.state[parameter].items()}
+    tensors |= {f"momentum/{name}": tensor for name, tensor in optimizer.momenta.items()}
     write_tensors(path, tensors, {"step": str(step), "record": json.dumps(record)})
 
 
 def _resume(
-    path: Path, network: torch.nn.Module, optimizer: torch.optim.Optimizer, record: dict[str, Any]
+    path: Path, network: torch.nn.Module, optimizer: Muon, record: dict[str, Any]
 ) -> int:
     tensors, header = read_tensors(path)
     if header.get("record") != json.dumps(record):
@@ -123,9 +115,6 @@ def _resume(
             "or delete the file to start afresh."
         )
     network.load_state_dict({name: tensors[f"network/{name}"] for name in network.state_dict()})
-    state = {
-        index: {key: tensors[f"{key}/{name}"] for key in ("step", "exp_avg", "exp_avg_sq")}
-        for index, (name, _) in enumerate(network.named_parameters())
-    }
-    optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
+    for name, momentum in optimizer.momenta.items():
+        momentum.copy_(tensors[f"momentum/{name}"])
     return int(header["step"])

@@ -1,0 +1,152 @@
+"""Gives each sample a small plane, fitted to the neighbours that share its surface.
+
+Planes are in inverse depth w = 1/z, where a flat surface is exactly linear in the pixel position.
+Every tolerance is a share of w, so the depth's unit never matters.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import prange
+
+from edgesr_ros.core.arrays import Floats
+from edgesr_ros.core.jit import inlined, parallel_kernel
+from edgesr_ros.core.lanes import LANES, Lanes, load, spread, store, where
+from edgesr_ros.core.samples import Samples
+
+# The rows of `Planes.table`. W is 0 for a hole. SUPPORT, 0 to 1, is how much of the neighbourhood
+# lies on the plane. BETWEEN is 1 if neighbours lie well before and well behind, as for a mixed
+# pixel, which parallax may carry far from both. DOUBT is one of the three values below.
+U, V, W, SLOPE_U, SLOPE_V, SUPPORT, BETWEEN, DOUBT = range(8)
+SETTLED, BESIDE_JUMP, BESIDE_HOLE = 0, 1, 2
+
+STEEPEST = 0.15  # a larger change of w from sample to sample is a jump, never a slope
+REACH = 2.0  # spacings that a plane is continued for, before it levels off
+_WINDOW = np.exp(-(np.arange(-2, 3) ** 2) / (2 * 1.5**2)).astype(np.float32)
+_FULL_SUPPORT = float(_WINDOW.sum() ** 2)
+
+
+class Planes(NamedTuple):
+    table: Floats  # a column per sample, a sensor row after another
+    row_spans: Floats  # each sensor row's least and greatest V, so that a band can skip most rows
+    spacing: np.float32  # at least 1: samples denser than the pixels are used one to a pixel
+    noise: np.float32  # the samples' standard deviation
+    tolerance: np.float32  # values closer than this belong to one surface
+
+
+def fit_planes(samples: Samples, *, is_exact: bool) -> Planes:
+    """Exact samples are not denoised, and the least unevenness among them is put in doubt."""
+    noise = _estimate_noise(samples.z)
+    outlier = 0.004 + 4.5 * noise
+    jump = 0.0005 if is_exact else max(0.025, 1.4 * outlier)
+    stiffness = 0.003 + 100 * noise  # keeps the slope across a thin rod near zero
+    padded, row_spans = _pad(samples.u, samples.v, samples.z)
+    table = _fit(padded, *np.float32([samples.spacing, outlier, jump, stiffness, not is_exact]))
+    scalars = np.float32([max(samples.spacing, 1), noise, 0.012 + 2.5 * noise])
+    return Planes(table.reshape(len(table), -1), row_spans, *scalars)
+
+
+@inlined
+def clamp(value: Lanes, limit: float) -> Lanes:
+    return min(max(value, -limit), limit)
+
+
+@inlined
+def plane_at(table: Floats, sample: int, du: Lanes, dv: Lanes, spacing: float) -> Lanes:
+    """The sample's plane at an offset from it, in pixels."""
+    reach = np.float32(REACH) * spacing
+    rise = table[SLOPE_U, sample] * clamp(du, reach) + table[SLOPE_V, sample] * clamp(dv, reach)
+    return table[W, sample] + rise
+
+
+def _estimate_noise(z: Floats) -> float:
+    """From second differences, which a plane does not have and edges rarely disturb."""
+    w = 1 / z[:: max(z.size // 8000, 1)]
+    bends = np.abs((w[:, :-2] + w[:, 2:]) / w[:, 1:-1] - 2)
+    # Larger bends are jumps; a scene full of them must not pass for a noisy one.
+    bends = bends[bends < 0.1]
+    # The 60th percentile of a half-normal is 0.842 sigma; three samples make sigma sqrt(6) times.
+    return float(np.percentile(bends, 60) / (0.842 * 6**0.5)) if bends.size else 0.0
+
+
+@parallel_kernel
+def _pad(u: Floats, v: Floats, z: Floats) -> tuple[Floats, Floats]:
+    """U, V and W with two holes all round, and rows of whole lanes."""
+    rows, columns = z.shape
+    padded = np.zeros((3, rows + 4, -(-columns // LANES) * LANES + 4), np.float32)
+    row_spans = np.empty((rows, 2), np.float32)
+    for i in prange(rows):
+        top, bottom = np.float32(np.inf), np.float32(-np.inf)
+        for j in range(columns):
+            if z[i, j] > 0:
+                padded[U, i + 2, j + 2], padded[V, i + 2, j + 2] = u[i, j], v[i, j]
+                padded[W, i + 2, j + 2] = np.float32(1) / z[i, j]
+                top, bottom = min(top, v[i, j]), max(bottom, v[i, j])
+        row_spans[i, 0], row_spans[i, 1] = top, bottom
+    return padded, row_spans
+
+
+@inlined
+def _gentlest_step(padded: Floats, i: int, j: int, di: int, dj: int, scale: Lanes) -> Lanes:
+    """The smallest step along five samples: beside a jump, that is the surface's own slope."""
+    gentlest, steps = spread(1), spread(0)
+    for n in range(-2, 2):
+        before = load(padded, (W, i + n * di, j + n * dj))
+        after = load(padded, (W, i + (n + 1) * di, j + (n + 1) * dj))
+        exists, step = min(before, after) > 0, (after - before) * scale
+        steps += where(exists, 1, 0)
+        gentlest = where(exists & (abs(step) < abs(gentlest)), step, gentlest)
+    return where((steps > 1) & (abs(gentlest) < STEEPEST), gentlest, 0)
+
+
+@parallel_kernel
+def _fit(
+    padded: Floats, spacing: float, outlier: float, jump: float, stiffness: float, denoise: float
+) -> Floats:
+    """Weighted least squares over 5x5 samples, with Tukey's weights around a first guess."""
+    rows, columns = padded.shape[1] - 4, padded.shape[2] - 4
+    table = np.empty((8, rows, columns), np.float32)
+    for row in prange(rows):
+        i = np.int64(row) + 2
+        for j in range(2, columns + 2, LANES):
+            u, v, w = load(padded, (U, i, j)), load(padded, (V, i, j)), load(padded, (W, i, j))
+            scale = where(w > 0, 1 / w, 0)
+            across = _gentlest_step(padded, i, j, 0, 1, scale)
+            down = _gentlest_step(padded, i, j, 1, 0, scale)
+            s = sx = sy = sxx = sxy = syy = se = sxe = sye = spread(0)
+            holes = next_off = before = behind = spread(0)
+            for di in range(-2, 3):
+                for dj in range(-2, 3):
+                    other = load(padded, (W, i + di, j + dj))
+                    e = other * scale - 1
+                    off = where(other > 0, e - across * dj - down * di, 0)
+                    before, behind = max(before, off), max(behind, 0 - off)
+                    if abs(di) < 2 and abs(dj) < 2:
+                        holes += where(other > 0, 0, 1)
+                        next_off = max(next_off, abs(off))
+                    k = where(other > 0, max(1 - off * off * (1 / (outlier * outlier)), 0), 0)
+                    k = k * k * (_WINDOW[di + 2] * _WINDOW[dj + 2])
+                    x = (load(padded, (U, i + di, j + dj)) - u) * (1 / spacing)
+                    y = (load(padded, (V, i + di, j + dj)) - v) * (1 / spacing)
+                    s, sx, sy, se = s + k, sx + k * x, sy + k * y, se + k * e
+                    sxx, sxy, syy = sxx + k * x * x, sxy + k * x * y, syy + k * y * y
+                    sxe, sye = sxe + k * x * e, sye + k * y * e
+            s = max(s, 1)
+            xx, yy = sxx - sx * sx / s + stiffness, syy - sy * sy / s + stiffness
+            xy, xe, ye = sxy - sx * sy / s, sxe - sx * se / s, sye - sy * se / s
+            determinant = max(xx * yy - xy * xy, stiffness * stiffness)
+            slope_u = clamp((xe * yy - ye * xy) / determinant, STEEPEST)
+            slope_v = clamp((ye * xx - xe * xy) / determinant, STEEPEST)
+            shift = clamp((se - slope_u * sx - slope_v * sy) / s, outlier)
+            doubt = where(next_off > jump, BESIDE_JUMP, SETTLED)
+            # A lone dropped sample within one surface raises no doubt.
+            doubt = where((holes > 2) | ((holes > 0) & (max(before, behind) > jump)), BESIDE_HOLE, doubt)
+            store(table, (U, row, j - 2), u)
+            store(table, (V, row, j - 2), v)
+            store(table, (W, row, j - 2), w + w * shift * denoise)
+            store(table, (SLOPE_U, row, j - 2), w * slope_u / spacing)
+            store(table, (SLOPE_V, row, j - 2), w * slope_v / spacing)
+            store(table, (SUPPORT, row, j - 2), s / _FULL_SUPPORT)
+            store(table, (BETWEEN, row, j - 2), where(min(before, behind) > outlier, 1, 0))
+            store(table, (DOUBT, row, j - 2), where(w > 0, doubt, SETTLED))
+    return table

@@ -1,0 +1,97 @@
+"""same(x, y): how surely pixel x and sample y lie on one side of the edge.
+
+The network does not score samples one by one. It gives each pixel a preference per trait, and
+same is the softmax of preferences times traits. So one network serves any layout of samples.
+"""
+
+import math
+
+import numpy as np
+
+from edgesr_ros.core.arrays import Array, Bytes, Floats
+from edgesr_ros.core.fast.cells import offsets_from
+from edgesr_ros.core.fast.planes import BETWEEN, SUPPORT, U, V, clamp, plane_at
+from edgesr_ros.core.fast.survey import CANDIDATES, OWN_W, depth_range, squash
+from edgesr_ros.core.jit import inlined
+from edgesr_ros.core.lanes import Lanes, load, spread, store
+
+TRAITS = 10
+DISTANCE = 6  # the trait that holds the distance to the sample, in spacings
+
+# Beside its preferences, the network gives each pixel one more number. For a camera, it is the
+# logit that the pixel's surface went unseen, as in a shadow. For exact samples, where no mix of
+# them may be right, it is a correction in shares of the local range.
+UNSEEN = CORRECTION = TRAITS
+OUTPUTS = TRAITS + 1
+CORRECTION_SCALE = 0.2
+
+# A scratch array (CANDIDATES, NOTES, 16) takes each candidate's traits, plane and same(x, y).
+VALUE, SAME = TRAITS, TRAITS + 1
+NOTES = TRAITS + 2
+
+
+@inlined
+def exp(x: Lanes) -> Lanes:
+    """Close enough for x up to 0, and never so small that it slows the processor."""
+    y = 1 + max(x, -30) * (1 / 256)
+    for _ in range(8):
+        y = y * y
+    return y
+
+
+@inlined
+def weigh_candidates(
+    n: int,
+    outputs: Floats,
+    color: Bytes,
+    table: Floats,
+    spacing: float,
+    tolerance: float,
+    places: Array,
+    pixels: Floats,
+    candidates: Array,
+    notes: Floats,
+) -> tuple[int, Lanes]:
+    """Fills `notes` for cell n. Returns how many candidates it has, and the sum of their SAME."""
+    middle, half_range = depth_range(table, candidates, n, tolerance)
+    per_range, per_spacing = np.float32(1) / half_range, np.float32(1) / spacing
+    own = load(pixels, (n, OWN_W, 0))
+    count, peak = 0, spread(-math.inf)
+    while count < CANDIDATES and candidates[n, count] >= 0:
+        sample = np.uint32(candidates[n, count])
+        u, v = table[U, sample], table[V, sample]
+        du, dv = offsets_from(u, v, places[n, 0], places[n, 1])
+        value = plane_at(table, sample, du, dv, spacing)
+        level = clamp((value - middle) * per_range, 1)
+        step = squash(value - own, own * (2 * tolerance) + 1e-30)
+        du, dv = clamp(du * per_spacing, 2.5), clamp(dv * per_spacing, 2.5)
+        y = np.uint32(min(max(int(v + 0.5), 0), color.shape[0] - 1))
+        x = np.uint32(min(max(int(u + 0.5), 0), color.shape[1] - 1))
+        contrast = spread(0)
+        for c in range(3):
+            contrast += abs(load(pixels, (n, c, 0)) - color[y, x, c])
+        traits = (
+            level,
+            level * level,
+            step,
+            abs(step),
+            du,
+            dv,
+            math.sqrt(du * du + dv * dv),
+            math.sqrt(contrast) * 0.125,
+            spread(math.sqrt(table[SUPPORT, sample])),
+            spread(table[BETWEEN, sample]),
+        )
+        logit = spread(0)
+        for trait in range(TRAITS):
+            logit += load(outputs, (n, trait, 0)) * traits[trait]
+            store(notes, (count, trait, 0), traits[trait])
+        store(notes, (count, VALUE, 0), value)
+        store(notes, (count, SAME, 0), logit)
+        count, peak = count + 1, max(logit, peak)
+    total = spread(0)
+    for k in range(count):
+        same = exp(load(notes, (k, SAME, 0)) - peak)
+        store(notes, (k, SAME, 0), same)
+        total += same
+    return count, total

@@ -1,0 +1,1 @@
+"""The published method of Ye, Duan and Li (2018)."""

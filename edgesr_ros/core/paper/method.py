@@ -1,0 +1,47 @@
+"""The paper's method, a call per step."""
+
+import numpy as np
+
+from edgesr_ros.core.arrays import Bytes, Floats
+from edgesr_ros.core.inference import Runner
+from edgesr_ros.core.paper.nearest import nearest_samples
+from edgesr_ros.core.paper.filling import fill
+from edgesr_ros.core.paper.grid import register_grid
+from edgesr_ros.core.paper.network import FACTORS, EdgeNetwork
+from edgesr_ros.core.samples import Samples
+from edgesr_ros.core.weights import load_weights, read_tensors
+from edgesr_ros.errors import InputError
+from edgesr_ros.settings import Settings
+
+EDGE_THRESHOLD = 0.3
+
+
+class PaperMethod:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        paths = {f"paper_x{factor}": "" for factor in FACTORS}
+        if settings.weights:
+            # A file serves one factor; the others keep the shipped weights.
+            model = read_tensors(settings.weights)[1].get("model")
+            if model not in paths:
+                raise InputError(
+                    f"{settings.weights} holds weights for {model}, not for the paper method; "
+                    "set method to match."
+                )
+            paths[model] = settings.weights
+        self._networks = {}
+        for factor, (model, path) in zip(FACTORS, paths.items(), strict=True):
+            network = EdgeNetwork(factor)
+            load_weights(network, model, path)
+            self._networks[factor] = Runner(network, settings.device)
+
+    def __call__(self, color: Bytes, samples: Samples) -> tuple[Floats, Bytes]:
+        nearest, distance2 = nearest_samples(samples, self._settings.max_gap)
+        grid = register_grid(samples, nearest, distance2)
+        # The network knows disparity, so a camera's depth is inverted.
+        levels = grid.levels(invert=self._settings.sensor == "tof")
+        strength = self._networks[grid.factor](color[None], levels[None])[0].clip(0, 1)
+        edges = (strength > EDGE_THRESHOLD) & (nearest >= 0)
+        depth = fill(color, grid, edges, strength)
+        depth[nearest < 0] = np.nan
+        return depth, edges * np.uint8(255)

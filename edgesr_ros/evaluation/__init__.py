@@ -1,0 +1,1 @@
+"""Scores, peers, benchmark suites and their reports."""

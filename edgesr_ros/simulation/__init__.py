@@ -1,0 +1,1 @@
+"""Scenes with known depth, and the simulated rig that training, the demo and the tests share."""

@@ -1,0 +1,77 @@
+"""Random square crops with known disparity: from real scenes, near their edges, and generated."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgesr_ros.core.arrays import Bytes, Floats, Mask
+from edgesr_ros.files.scenes import Scene, eight_bit_levels
+from edgesr_ros.simulation.holes import fill_with_background
+from edgesr_ros.simulation.shapes import generate_scene
+
+
+class Crop(NamedTuple):
+    color: Bytes
+    disparity: Floats  # whole levels up to 255 in real scenes; never a hole
+    known: Mask  # False in wide holes, where `disparity` is a guess
+
+
+class CropSource:
+    def __init__(self, scenes: list[Scene], generated_share: float) -> None:
+        self._generated_share = generated_share
+        self._scenes = [_completed(scene) for scene in scenes]
+        self._edges = [_edge_pixels(scene) for scene in self._scenes]
+        # Scenes with more edges teach more.
+        chances = np.sqrt([len(edges) for edges in self._edges])
+        self._chances = chances / chances.sum()
+
+    def draw(self, size: int, rng: np.random.Generator, scale: float = 1.0) -> Crop:
+        """`scale` enlarges what is shown, to suit sparse samples."""
+        if rng.random() < self._generated_share:
+            return self._generated(size, rng, scale)
+        index = rng.choice(len(self._scenes), p=self._chances)
+        edge = self._edges[index][rng.integers(len(self._edges[index]))]
+        centre = edge + rng.uniform(-0.3, 0.3, 2) * size
+        # An odd enlargement or a reduction would move the depth's edges against the colour's.
+        zoom = 2 if rng.random() < (scale - 1) / 2 else 1
+        crop = _cut(self._scenes[index], centre, size, zoom)
+        turns, flip = rng.integers(4), rng.choice([1, -1])
+        color, disparity, known = (np.rot90(image[::flip], turns).copy() for image in crop)
+        mixing = np.eye(3)[rng.permutation(3)] * rng.uniform(0.85, 1.15, 3) * rng.uniform(0.6, 1.3)
+        return Crop(cv2.transform(color, mixing), disparity, known)
+
+    def _generated(self, size: int, rng: np.random.Generator, scale: float) -> Crop:
+        color, disparity = generate_scene(size, [s.color for s in self._scenes], rng, scale)
+        far = rng.uniform(40, 160)
+        levels = far + disparity * np.exp(rng.uniform(np.log(15), np.log(250 - far)))
+        return Crop(color, levels.astype(np.float32), np.ones((size, size), bool))
+
+
+def _completed(scene: Scene) -> Crop:
+    levels = eight_bit_levels(scene.disparity)
+    wide_holes = cv2.morphologyEx((levels == 0).astype(np.uint8), cv2.MORPH_OPEN, np.ones((9, 9)))
+    return Crop(scene.color, fill_with_background(levels), wide_holes == 0)
+
+
+def _edge_pixels(scene: Crop) -> Floats:
+    jumps = cv2.morphologyEx(scene.disparity, cv2.MORPH_GRADIENT, np.ones((2, 2))) > 4
+    jumps &= scene.known
+    return np.argwhere(jumps if jumps.any() else ~jumps).astype(np.float32)
+
+
+def _cut(scene: Crop, centre: Floats, size: int, zoom: int) -> Crop:
+    side = -(-size // zoom)
+    rows, columns = (
+        np.arange(side) + int(np.clip(middle - side / 2, 0, max(length - side, 0)))
+        for middle, length in zip(centre, scene.known.shape, strict=True)
+    )
+    color, disparity, known = (
+        image.take(rows, 0, mode="clip").take(columns, 1, mode="clip") for image in scene
+    )
+    if zoom > 1:
+        color = cv2.resize(color, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+        # The median rounds the blocks off without making up values.
+        disparity = cv2.medianBlur(disparity.repeat(zoom, 0).repeat(zoom, 1), 3)
+        known = known.repeat(zoom, 0).repeat(zoom, 1)
+    return Crop(color[:size, :size], disparity[:size, :size], known[:size, :size])

@@ -1,0 +1,96 @@
+"""Teaches the fast network which side of a depth edge each pixel lies on."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
+from edgesr_ros.core.fast.cells import CELL, RADIUS, Cells, contested_cells
+from edgesr_ros.core.fast.graph import link_cells, node_features
+from edgesr_ros.core.fast.network import EdgeNetwork
+from edgesr_ros.core.fast.planes import Planes, fit_planes
+from edgesr_ros.core.fast.sides import side_tolerance
+from edgesr_ros.core.fast.survey import Survey, survey_cells
+from edgesr_ros.core.samples import Samples, grid_samples
+from edgesr_ros.files.scenes import Scene
+from edgesr_ros.simulation.reduction import reduce_map
+from edgesr_ros.training.crops import CropSource
+from edgesr_ros.training.pool import ExamplePool
+from edgesr_ros.training.rigs import random_ratio, through_random_rig
+from edgesr_ros.training.side_loss import side_loss
+
+CROP = 128
+
+
+class Example(NamedTuple):
+    color: Bytes
+    planes: Planes
+    cells: Cells
+    survey: Survey
+    truth: Floats  # (n, 16) for the contested cells; 0 where unknown
+
+
+class FastTask:
+    def __init__(
+        self, sensor: str, training: list[Scene], validation: list[Scene], seed: int
+    ) -> None:
+        self.model = f"fast_{sensor}"
+        self.network: torch.nn.Module = EdgeNetwork()
+        self._sensor = sensor
+        examples = partial(make_example, sensor, CropSource(training, generated_share=0.55))
+        held_out = partial(make_example, sensor, CropSource(validation, generated_share=0))
+        self.training = ExamplePool(examples, seed, batch_size=12, uses=10)
+        self.validation = ExamplePool(held_out, 0, batch_size=96, uses=1)
+
+    def loss(self, batch: list[Example], device: torch.device) -> torch.Tensor:
+        # The crops are stacked into one tall image, too far apart to see each other.
+        present = np.vstack([np.pad(e.cells.slots >= 0, ((0, 4), (0, 0))) for e in batch])
+        links = link_cells(present)
+        features = node_features(np.vstack([e.survey.features for e in batch]), links)
+        outputs = self.network(*(torch.from_numpy(x).to(device) for x in (features, *links)))
+
+        values = outputs.detach().float().cpu().numpy()
+        gradient, loss, start = np.zeros_like(values), 0.0, 1
+        for color, planes, cells, survey, truth in batch:
+            own = slice(start, start := start + len(truth))
+            # Dense samples leave small errors, which would otherwise count for little.
+            weight = (4 / max(planes.spacing, 2)) ** 0.5 / (len(batch) * CROP**2)
+            loss += weight * side_loss(
+                values[own], color, planes.table, planes.spacing, planes.tolerance, cells.places,
+                survey.pixels, survey.candidates, side_tolerance(planes, self._sensor),
+                self._sensor != "tof", truth, gradient[own],
+            )  # fmt: skip
+            gradient[own] *= weight
+        # This has the loss as its value, and the given gradient.
+        linear = (outputs * torch.from_numpy(gradient).to(device, outputs.dtype)).sum().float()
+        return linear - linear.detach() + float(loss)
+
+
+def make_example(sensor: str, source: CropSource, rng: np.random.Generator) -> Example:
+    color, samples, truth, known = _observation(sensor, source, rng)
+    planes = fit_planes(samples, is_exact=sensor != "tof")
+    cells = contested_cells(planes, samples.shape, RADIUS)
+    truth = np.where(known, truth, np.float32(0))
+    return Example(color, planes, cells, survey_cells(color, planes, cells), _tiles(truth, cells))
+
+
+def _tiles(image: Array, cells: Cells) -> Array:
+    by_cell = image.reshape(CROP // CELL, CELL, CROP // CELL, CELL)
+    return by_cell[cells.places[:, 0], :, cells.places[:, 1]].reshape(-1, CELL * CELL)
+
+
+def _observation(
+    sensor: str, source: CropSource, rng: np.random.Generator
+) -> tuple[Bytes, Samples, Floats, Mask]:
+    ratio = random_ratio(rng) if sensor == "tof" else int(rng.choice([2, 4, 4, 8, 8, 16]))
+    crop = source.draw(CROP, rng, scale=np.clip(ratio / 3, 1, 2.5) * rng.uniform(1, 1.4))
+    if sensor == "tof":
+        return *through_random_rig(crop, ratio, rng), crop.known
+    # Maps come as whole disparity levels or as depth.
+    truth = np.rint(crop.disparity) if rng.random() < 0.85 else 1 / crop.disparity
+    reduced = reduce_map(truth, sensor, int(ratio))
+    reduced[reduced <= 0] = np.nan
+    samples = grid_samples(reduced, truth.shape, truth.shape, point=sensor == "point")
+    return crop.color, samples, truth, crop.known
