@@ -51,7 +51,9 @@ def cast(panels, rays, origin=(0, 0, 0)):
         normal = np.array([-panel.tilt, 0, 1])
         reach = (panel.distance - normal @ origin) / (rays @ normal)
         x, y = (origin[axis] + reach * rays[..., axis] for axis in (0, 1))
-        hit = (reach > 0) & (panel.x[0] < x) & (x < panel.x[1]) & (panel.y[0] < y) & (y < panel.y[1])
+        hit = (
+            (reach > 0) & (panel.x[0] < x) & (x < panel.x[1]) & (panel.y[0] < y) & (y < panel.y[1])
+        )
         reaches.append(np.where(hit, reach, np.inf))
     return np.min(reaches, axis=0), np.argmin(reaches, axis=0)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from edgesr_ros.cli.train import train
+from edgesr_ros.cli import benchmark, demo, node, replay, train, upsample
 from edgesr_ros.errors import InputError
 
 
@@ -22,4 +22,13 @@ def main() -> None:
     """Sharp depth at the colour camera's resolution."""
 
 
-main.add_command(train)
+for _command in (
+    demo.demo,
+    upsample.upsample,
+    replay.replay,
+    node.node,
+    node.sim,
+    benchmark.benchmark,
+    train.train,
+):
+    main.add_command(_command)

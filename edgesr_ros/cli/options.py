@@ -1,28 +1,88 @@
-"""Turns settings into command-line options."""
+"""Options that several commands share."""
 
+import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
+from edgesr_ros.files.output import check_output
+from edgesr_ros.files.presets import TOPICS, read_preset
 from edgesr_ros.settings import SPECS, Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Replace the output if it exists."
+)
+report_option = click.option(
+    "--report",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write report.html and report.json into this folder.",
+)
 
-def setting_options(*names: str) -> Callable[[Command], Command]:
+
+def check_report(folder: Path | None, overwrite: bool) -> None:
+    for name in ("report.html", "report.json") if folder else ():
+        check_output(Path(folder or "", name), overwrite=overwrite)
+
+
+def setting_options(*names: str, but: tuple[str, ...] = ()) -> Callable[[Command], Command]:
     """Adds an option for each named setting, or for all; the command takes them as keywords."""
 
     def decorate(command: Command) -> Command:
-        for name in reversed(names or tuple(SPECS)):
-            spec, default = SPECS[name], getattr(Settings, name)
-            command = click.option(
-                f"--{name.replace('_', '-')}",
-                type=click.Choice(spec.choices) if spec.choices else type(default),
-                default=default,
-                show_default=default != "",
-                help=spec.description,
-            )(command)
+        for name in reversed([name for name in names or SPECS if name not in but]):
+            spec, default, flag = SPECS[name], getattr(Settings, name), name.replace("_", "-")
+            if isinstance(default, bool):
+                option = click.option(f"--{flag}/--no-{flag}", help=spec.description)
+            else:
+                default = "" if default == () else default
+                option = click.option(
+                    f"--{flag}",
+                    type=click.Choice(spec.choices) if spec.choices else type(default),
+                    default=default,
+                    show_default=default != "",
+                    help=spec.description,
+                )
+            command = option(command)
         return command
 
     return decorate
+
+
+def camera_options(command: Command) -> Command:
+    for name in reversed(TOPICS):
+        where = "beside the images" if "info" in name else "the preset's, or the only one that fits"
+        option = click.option(f"--{name.replace('_', '-')}", help=f"By default {where}.")
+        command = option(command)
+    presets = "A preset's topics and settings: a file, or a name such as kinect_v2 or realsense."
+    return click.option("--camera", default="", help=presets)(command)
+
+
+def chosen(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The settings and the topics that the user chose, directly or else through a preset."""
+    context, preset = click.get_current_context(), read_preset(options.get("camera", ""))
+    typed = {
+        name: value
+        for name, value in options.items()
+        if context.get_parameter_source(name) is not ParameterSource.DEFAULT
+    }
+    return (
+        preset.settings | {name: value for name, value in typed.items() if name in SPECS},
+        preset.topics | {name: value for name, value in typed.items() if name in TOPICS},
+    )
+
+
+class RigCommand(click.Command):
+    """Lets --extrinsic take its seven numbers unquoted, negative ones too."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if "--extrinsic" in args:
+            first = args.index("--extrinsic") + 1
+            numbers = args[first : first + 7]
+            if len(numbers) == 7 and all(re.fullmatch(r"\[?[-+\d.eE]+[,\]]?", n) for n in numbers):
+                args = [*args[:first], " ".join(numbers), *args[first + 7 :]]
+        return super().parse_args(ctx, args)

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import click
-from rich.progress import MofNCompleteColumn, Progress
 
-from edgesr_ros.cli.options import setting_options
-from edgesr_ros.errors import InputError
+from edgesr_ros.cli.console import progress_bar
+from edgesr_ros.cli.options import overwrite_option, setting_options
+from edgesr_ros.files.output import check_output
 
 
 @click.command()
@@ -30,7 +30,7 @@ from edgesr_ros.errors import InputError
     "--learning-rate", type=click.FloatRange(0, 1, min_open=True), default=6e-3, show_default=True
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
-@click.option("--overwrite", is_flag=True, help="Replace OUT if it exists.")
+@overwrite_option
 def train(
     scenes: Path,
     out: Path,
@@ -60,8 +60,7 @@ def train(
     from edgesr_ros.files.scenes import read_scenes
     from edgesr_ros.training import loop
 
-    if out.exists() and not overwrite:
-        raise InputError(f"{out} exists; choose another name or pass --overwrite.")
+    check_output(out, overwrite=overwrite)
     found = read_scenes(scenes)
     if damaged := [scene.name for scene in found if scene.has_overflowed]:
         click.echo(
@@ -92,7 +91,7 @@ def train(
     }
 
     schedule = loop.Schedule(steps, learning_rate, seed)
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn()) as bar:
+    with progress_bar() as bar:
         row = bar.add_task(task.model, total=steps)
         for progress in loop.train(task, schedule, out, record, choose_device(device)):
             bar.update(row, completed=progress.step, description=f"loss {progress.loss:.4f}")

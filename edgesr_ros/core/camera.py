@@ -9,7 +9,7 @@ from edgesr_ros.core.arrays import Array
 from edgesr_ros.errors import InputError
 
 MAX_SIDE = 8192
-LENS_TERMS = {"plumb_bob": 8, "rational_polynomial": 8, "equidistant": 4}
+LENS_TERMS = {"plumb_bob": 12, "rational_polynomial": 12, "equidistant": 4}
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -28,11 +28,7 @@ class Camera:
     def __init__(
         self, width: int, height: int, k: Any, d: Any = (), model: str = "plumb_bob"
     ) -> None:
-        if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
-            raise InputError(
-                f"A camera of {width}x{height} pixels is not supported; "
-                f"each side must be 1 to {MAX_SIDE}."
-            )
+        check_size("The calibrated image", width, height)
         k = _numbers(k, "The camera matrix K", shape=(3, 3))
         if min(k[0, 0], k[1, 1]) <= 0:
             raise InputError(
@@ -43,12 +39,14 @@ class Camera:
         # Without terms a fisheye still bends its rays; any other lens is then a pinhole.
         if d.size == 0 and model != "equidistant":
             model = "plumb_bob"
+        if model in ("plumb_bob", "rational_polynomial"):
+            model = "plumb_bob" if d.size <= 5 else "rational_polynomial"
         if model not in LENS_TERMS:
             raise InputError(f"The lens model {model!r} is unknown; use {', '.join(LENS_TERMS)}.")
         if d.size > LENS_TERMS[model]:
             raise InputError(
                 f"A {model} lens has at most {LENS_TERMS[model]} terms, not {d.size}; "
-                "check the model's name."
+                "check the model's name, or calibrate without sensor tilt."
             )
         vars(self).update(width=int(width), height=int(height), k=k, d=d, model=model)
 
@@ -106,6 +104,11 @@ class Rig:
     def spacing(self) -> float:
         """Colour pixels from one depth sample to the next, along the sparser axis."""
         return float(max(np.diag(self.color.k)[:2] / np.diag(self.depth.k)[:2]))
+
+
+def check_size(name: str, width: int, height: int) -> None:
+    if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
+        raise InputError(f"{name} is {width}x{height}; each side must be 1 to {MAX_SIDE} pixels.")
 
 
 def _numbers(values: Any, name: str, *, shape: tuple[int, ...]) -> Array:

@@ -1,6 +1,8 @@
 """Runs a network on the chosen device: arrays in, an array out."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from threading import Lock
 
 import torch
 
@@ -24,22 +26,46 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
 
 
+def _fastest_dtype(device: torch.device) -> torch.dtype:
+    if device.type == "cuda":
+        return torch.float16
+    return torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
+
+
 class Runner:
     """Owns a network. On a GPU it has its own stream, so other GPU work does not wait on it."""
 
-    def __init__(self, network: torch.nn.Module, device: str) -> None:
+    def __init__(self, network: torch.nn.Module, device: str, precision: str) -> None:
         self.device = choose_device(device)
-        self.dtype = torch.bfloat16 if has_fast_bfloat16(self.device) else torch.float32
+        self.dtype = torch.float32 if precision == "float32" else _fastest_dtype(self.device)
+        self._lock = Lock()
         self.stream = torch.cuda.Stream(self.device) if self.device.type == "cuda" else None
-        with self._on_stream():
+        with torch.cuda.stream(self.stream) if self.stream else nullcontext():
             self.network = network.eval().to(self.device, self.dtype)
             self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def __call__(self, *arrays: Array) -> Floats:
-        with torch.inference_mode(), self._on_stream():
-            inputs = [torch.from_numpy(array).to(self.device) for array in arrays]
-            # The copy to the host waits for this stream.
-            return self.network(*inputs).float().cpu().numpy()
+        with self.on_stream():
+            return self.download(self.network(*self.upload(*arrays)).float())[0]
 
-    def _on_stream(self) -> AbstractContextManager[object]:
-        return torch.cuda.stream(self.stream) if self.stream else nullcontext()
+    @contextmanager
+    def on_stream(self) -> Iterator[None]:
+        """One caller at a time, as the stream and its graphs' buffers are shared."""
+        stream = torch.cuda.stream(self.stream) if self.stream else nullcontext()
+        with self._lock, torch.inference_mode(), stream:
+            yield
+
+    def upload(self, *arrays: Array) -> list[torch.Tensor]:
+        tensors = [torch.from_numpy(array) for array in arrays]
+        if not self.stream:
+            return tensors
+        # torch keeps pinned buffers for reuse, and knows when a copy has finished with one.
+        return [tensor.pin_memory().to(self.device, non_blocking=True) for tensor in tensors]
+
+    def download(self, *tensors: torch.Tensor) -> list[Array]:
+        if not self.stream:
+            return [tensor.numpy() for tensor in tensors]
+        pinned = [tensor.to("cpu", non_blocking=True) for tensor in tensors]
+        self.stream.synchronize()
+        # Copied, so that results which the caller keeps do not hold pinned memory.
+        return [tensor.numpy().copy() for tensor in pinned]

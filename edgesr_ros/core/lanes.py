@@ -94,8 +94,12 @@ _define(operator.lt, 2, _flags, _comparison("<"))
 _define(operator.gt, 2, _flags, _comparison(">"))
 _define(operator.and_, 2, _flags, lambda builder, a, b: builder.and_(a, b))
 _define(operator.or_, 2, _flags, lambda builder, a, b: builder.or_(a, b))
-_define(min, 2, _floats, lambda builder, a, b: builder.select(_comparison("<")(builder, a, b), a, b))
-_define(max, 2, _floats, lambda builder, a, b: builder.select(_comparison(">")(builder, a, b), a, b))
+_define(
+    min, 2, _floats, lambda builder, a, b: builder.select(_comparison("<")(builder, a, b), a, b)
+)
+_define(
+    max, 2, _floats, lambda builder, a, b: builder.select(_comparison(">")(builder, a, b), a, b)
+)
 _define(abs, 1, _floats, _llvm_function("fabs"))
 _define(math.sqrt, 1, _floats, _llvm_function("sqrt"))
 
@@ -121,7 +125,9 @@ def _pointer(context: Any, builder: Any, signature: Any, values: Any, element: A
     kind, index_kind = signature.args[:2]
     index = [
         context.cast(builder, part, part_kind, types.intp)
-        for part, part_kind in zip(cgutils.unpack_tuple(builder, values[1]), index_kind, strict=True)
+        for part, part_kind in zip(
+            cgutils.unpack_tuple(builder, values[1]), index_kind, strict=True
+        )
     ]
     array = context.make_array(kind)(context, builder, values[0])
     first = cgutils.get_item_pointer(context, builder, kind, array, index, wraparound=False)
@@ -152,6 +158,27 @@ def store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
 
     if array.dtype in (types.float32, types.int8) and array.layout == "C":
         return types.none(array, index, lanes), emit
+    return None
+
+
+@intrinsic
+def store_square(typing: Any, image: Any, corner: Any, lanes: Any) -> Any:
+    """Writes the lanes as 4x4 pixels of a contiguous float32 image."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        first = _pointer(context, builder, signature, values, ir.FloatType())
+        shape = context.make_array(signature.args[0])(context, builder, values[0]).shape
+        width = builder.extract_value(shape, 1)
+        for row in range(4):
+            places = ir.VectorType(ir.IntType(32), 4)(list(range(4 * row, 4 * row + 4)))
+            part = builder.shuffle_vector(values[2], values[2], places)
+            offset = builder.mul(width, width.type(4 * row))  # in bytes
+            builder.store(
+                part, cgutils.pointer_add(builder, first, offset, part.type.as_pointer()), 1
+            )
+
+    if image.dtype == types.float32 and image.layout == "C":
+        return types.none(image, corner, lanes), emit
     return None
 
 

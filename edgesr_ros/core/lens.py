@@ -16,6 +16,11 @@ def rectify(image: Bytes, camera: Camera) -> Bytes:
     return cv2.remap(image, *_rectifying_maps(camera), cv2.INTER_LINEAR)
 
 
+def radial_to_z(distance: Floats, camera: Camera) -> Floats:
+    ray = rays(camera)
+    return distance / np.sqrt(1 + ray[..., 0] ** 2 + ray[..., 1] ** 2)
+
+
 @lru_cache(maxsize=4)
 def rays(camera: Camera) -> Floats:
     """(height, width, 2): x/z and y/z of each pixel's ray, NaN where the model has no answer."""
@@ -41,7 +46,7 @@ def rays(camera: Camera) -> Floats:
 def _rectifying_maps(camera: Camera) -> tuple[Array, Array]:
     straight = rays.__wrapped__(camera.rectified())
     source = _bend(straight, camera) @ camera.k[:2, :2].T + camera.k[:2, 2]
-    source[np.hypot(*straight.T).T > _radial_table(camera)[0][-1]] = -2
+    source[_radial_table(camera)[0][-1] < np.hypot(*straight.T).T] = -2
     return cv2.convertMaps(source.astype(np.float32), None, cv2.CV_16SC2)
 
 
@@ -63,8 +68,8 @@ def _bend(straight: Array, camera: Camera) -> Array:
         radius = np.sqrt(np.maximum(r2, 1e-24))
         angle = np.arctan(radius)
         return straight * (angle * np.polyval([*terms[::-1], 1], angle**2) / radius)[..., None]
-    k1, k2, p1, p2, k3, k4, k5, k6 = terms
+    k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4 = terms
     gain = np.polyval([k3, k2, k1, 1], r2) / np.polyval([k6, k5, k4, 1], r2)
-    across = x * gain + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)
-    down = y * gain + 2 * p2 * x * y + p1 * (r2 + 2 * y * y)
+    across = x * gain + 2 * p1 * x * y + p2 * (r2 + 2 * x * x) + (s1 + s2 * r2) * r2
+    down = y * gain + 2 * p2 * x * y + p1 * (r2 + 2 * y * y) + (s3 + s4 * r2) * r2
     return np.stack([across, down], axis=-1)

@@ -25,6 +25,7 @@ class Samples:
     z: Floats  # depth; NaN where there is no sample, and then u and v mean nothing
     spacing: float  # output pixels from one sample to the next
     shape: tuple[int, int]  # the output image's height and width
+    parallax: tuple[float, float] = (0, 0)  # how far u and v move per unit of inverse depth
 
 
 def grid_samples(
@@ -51,7 +52,8 @@ def project_samples(depth: Floats, rig: Rig) -> Samples:
     u, v, z, size = _project(depth, rays(rig.depth), _ray_pitch(rig.depth), projection)
     size *= rig.spacing
     z = _visible(u, v, z, size, rig.spacing, *rig.color.shape)
-    return Samples(u, v, z, rig.spacing, rig.color.shape)
+    across, down = rig.color.k[:2, :2] @ rig.depth_to_color[:2, 3]
+    return Samples(u, v, z, rig.spacing, rig.color.shape, (across, down))
 
 
 @lru_cache(maxsize=4)
@@ -94,7 +96,10 @@ def _visible(
     u, v, z, size = u.ravel(), v.ravel(), z.ravel(), size.ravel()
 
     # Bins smaller than a spacing hold at most one sample of a surface; each keeps its nearest.
-    front_z, front = np.full((rows, columns), np.inf, np.float32), np.empty((rows, columns), np.int32)
+    front_z, front = (
+        np.full((rows, columns), np.inf, np.float32),
+        np.empty((rows, columns), np.int32),
+    )
     for n in range(z.size):
         x, y = (u[n] + margin) * per_step, (v[n] + margin) * per_step
         if 0 <= x < columns and 0 <= y < rows and z[n] < front_z[np.uint32(y), np.uint32(x)]:

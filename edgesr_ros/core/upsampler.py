@@ -1,40 +1,39 @@
-"""The public entry: checks the images, makes samples of the depth, and runs a method on them."""
+"""The public entry: makes samples of the depth, runs a method on them, and applies the limits."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats
-from edgesr_ros.core.camera import MAX_SIDE, Camera, Rig
-from edgesr_ros.core.lens import rectify
+from edgesr_ros.core.camera import Camera, Rig
+from edgesr_ros.core.inputs import check_calibrated_size, check_ratio, checked_color, checked_depth
+from edgesr_ros.core.lens import radial_to_z, rectify
 from edgesr_ros.core.samples import Samples, grid_samples, project_samples
+from edgesr_ros.core.threads import cap_threads
 from edgesr_ros.errors import InputError
-from edgesr_ros.settings import Settings
-
-MAX_RATIO = 16
+from edgesr_ros.settings import parse_settings
 
 
 @dataclass(frozen=True)
 class Result:
     depth: Floats  # NaN where unknown; metres with a rig, else the input's unit
     edges: Bytes  # 0 or 255: the edges that the fill obeyed
+    confidence: Floats  # 0 to 1 that the pixel lies on the right surface; 0 where unknown
     color: Bytes  # RGB or grey as given, matching `depth` pixel for pixel
-    camera: Camera | None  # the pinhole that took all three; None without a rig
-
-
-class Method(Protocol):
-    def __call__(self, color: Bytes, samples: Samples) -> tuple[Floats, Bytes]:
-        """Depth and edges, from contiguous RGB of the shape `samples.shape`."""
+    camera: Camera | None  # the pinhole that took them all; None without a rig
 
 
 class Upsampler:
     """Upsamples depth to the colour image's size. The keywords are the fields of `Settings`."""
 
     def __init__(self, **settings: Any) -> None:
-        self.settings = Settings(**settings)
-        self._method = _load_method(self.settings)
+        # Imported late: torch takes seconds to load, and the CLI's help does not need it.
+        from edgesr_ros.core.devices import load_method
+
+        self.settings = parse_settings(settings)
+        self._method, self.device = load_method(self.settings)
 
     def __call__(self, color: Array, depth: Array, rig: Rig | None = None) -> Result:
         """`color` is RGB or grey uint8 as the camera took it; 0, NaN and inf in `depth` are holes.
@@ -42,31 +41,40 @@ class Upsampler:
         Without a rig both show the same view. With one, floats are metres and integers count
         `depth_unit`.
         """
+        if self.settings.threads:
+            cap_threads(self.settings.threads)
         color, samples, camera = self.register(color, depth, rig)
         rgb = color if color.ndim == 3 else cv2.cvtColor(color, cv2.COLOR_GRAY2RGB)
-        return Result(*self._method(rgb, samples), color, camera)
+        depth, edges, confidence = self._method(rgb, samples)
+        self._apply_limits(depth, confidence)
+        return Result(depth, edges, confidence, color, camera)
 
     def register(
         self, color: Array, depth: Array, rig: Rig | None = None
     ) -> tuple[Bytes, Samples, Camera | None]:
         """The first step alone: the colour and the depth's samples in the output camera."""
-        color = _checked_color(color)
-        depth = _checked_depth(depth, self.settings.depth_unit if rig else 1.0)
-        height, width = (max(round(n * self.settings.output_scale), 1) for n in color.shape[:2])
+        settings = self.settings
+        color = given = checked_color(color)
+        depth = checked_depth(depth, settings.depth_unit if rig else 1.0, settings.min_depth)
+        height, width = (max(round(n * settings.output_scale), 1) for n in color.shape[:2])
         if rig is None:
-            camera = None
-            _check_ratio(max(np.divide(color.shape[:2], depth.shape)) * self.settings.output_scale)
-            point = self.settings.sensor == "point"
+            if settings.radial:
+                raise InputError("radial depth needs the camera's rays; give a calibration.")
+            check_ratio(max(height / depth.shape[0], width / depth.shape[1]))
+            point, camera = settings.sensor == "point", None
             samples = grid_samples(depth, color.shape[:2], (height, width), point=point)
         else:
-            _check_size("colour", color, rig.color)
-            _check_size("depth", depth, rig.depth)
-            color = rectify(color, rig.color)
-            camera = rig.color.rectified().resized(width, height)
+            check_calibrated_size("colour", color, rig.color)
+            check_calibrated_size("depth", depth, rig.depth)
+            color, camera = rectify(color, rig.color), rig.color.rectified().resized(width, height)
             rig = Rig(camera, rig.depth, rig.depth_to_color)
-            _check_ratio(rig.spacing)
+            check_ratio(rig.spacing)
+            if settings.radial:
+                depth = radial_to_z(depth, rig.depth)
             samples = project_samples(depth, rig)
-        return cv2.resize(color, (width, height), interpolation=cv2.INTER_AREA), samples, camera
+        if color is given or color.shape[:2] != (height, width):  # the result owns its colour
+            color = cv2.resize(color, (width, height), interpolation=cv2.INTER_AREA)
+        return color, samples, camera
 
     def warm_up(self) -> None:
         """Compiles and loads every kernel, so that the first real frame is not late."""
@@ -76,66 +84,10 @@ class Upsampler:
         color = cv2.resize(depth * 100, (64, 64)).astype(np.uint8)
         self(color, depth, Rig(lens, lens.resized(16, 16), np.eye(4)))
 
-
-def _load_method(settings: Settings) -> Method:
-    # Imported late: torch takes seconds to load, and the CLI's help does not need it.
-    if settings.method == "paper":
-        from edgesr_ros.core.paper.method import PaperMethod
-
-        return PaperMethod(settings)
-    from edgesr_ros.core.fast.method import FastMethod
-
-    return FastMethod(settings)
-
-
-def _checked_color(color: Array) -> Bytes:
-    color = np.asarray(color)
-    if color.dtype != np.uint8 or color.ndim < 2 or color.shape[2:] not in ((), (1,), (3,)):
-        raise InputError(
-            f"The colour image is {color.dtype} of shape {color.shape}; "
-            "give uint8 of shape (height, width, 3) in RGB order, or (height, width)."
-        )
-    _check_sides("colour", color)
-    return np.ascontiguousarray(color[..., 0] if color.shape[2:] == (1,) else color)
-
-
-def _checked_depth(depth: Array, integer_unit: float) -> Floats:
-    depth = np.asarray(depth)
-    if depth.dtype.kind not in "uif" or depth.ndim < 2 or depth.shape[2:] not in ((), (1,)):
-        raise InputError(
-            f"The depth image is {depth.dtype} of shape {depth.shape}; "
-            "give numbers of shape (height, width)."
-        )
-    _check_sides("depth", depth)
-    with np.errstate(over="ignore", invalid="ignore"):
-        values = depth.reshape(depth.shape[:2]).astype(np.float32, order="C")
-    if depth.dtype.kind != "f":
-        values *= np.float32(integer_unit)
-    # Some drivers mark holes with the largest float; such values would overflow when inverted.
-    values[~((values > 1e-15) & (values < 1e15))] = np.nan
-    return values
-
-
-def _check_sides(name: str, image: Array) -> None:
-    height, width = image.shape[:2]
-    if not (0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
-        raise InputError(
-            f"The {name} image is {width}x{height}; each side must be 1 to {MAX_SIDE} pixels."
-        )
-
-
-def _check_size(name: str, image: Array, camera: Camera) -> None:
-    if image.shape[:2] != camera.shape:
-        raise InputError(
-            f"The {name} image is {image.shape[1]}x{image.shape[0]}, but its calibration is for "
-            f"{camera.width}x{camera.height}; give the calibration of this resolution."
-        )
-
-
-def _check_ratio(spacing: float) -> None:
-    # The slack admits a nominal 16 whose calibration or rounded size comes out a little over.
-    if not 1 / (4 * MAX_RATIO) <= spacing <= MAX_RATIO * 1.1:
-        raise InputError(
-            f"The depth samples lie {spacing:.3g} output pixels apart, but 1/{4 * MAX_RATIO} to "
-            f"{MAX_RATIO} is supported; check both calibrations, or change output_scale."
-        )
+    def _apply_limits(self, depth: Floats, confidence: Floats) -> None:
+        # Far samples are kept until now, as they tell where a near object ends.
+        settings = self.settings
+        if settings.min_confidence or settings.min_depth or settings.max_depth:
+            refused = (confidence < settings.min_confidence) | (depth < settings.min_depth)
+            refused |= depth > (settings.max_depth or np.inf)
+            depth[refused], confidence[refused] = np.nan, 0

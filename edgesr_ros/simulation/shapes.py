@@ -92,7 +92,9 @@ def _outline(size: int, rng: np.random.Generator, scale: float) -> Floats:
         case "rods":
             pitch = thickness * rng.uniform(2, 8)
             rod = square * (thickness / 2, 4 * radii[1])
-            polygons = [placed(np.add(rod, (n * pitch, 0))) for n in range(rng.choice([1, 1, 2, 4]))]
+            polygons = [
+                placed(np.add(rod, (n * pitch, 0))) for n in range(rng.choice([1, 1, 2, 4]))
+            ]
         case _:
             polygons = [loop(around), loop(around, max(1 - thickness / radii.min(), 0.3))]
     cv2.fillPoly(canvas, polygons, 255, shift=_SHIFT)

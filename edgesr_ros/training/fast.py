@@ -11,7 +11,7 @@ from edgesr_ros.core.fast.cells import CELL, RADIUS, Cells, contested_cells
 from edgesr_ros.core.fast.graph import link_cells, node_features
 from edgesr_ros.core.fast.network import EdgeNetwork
 from edgesr_ros.core.fast.planes import Planes, fit_planes
-from edgesr_ros.core.fast.sides import side_tolerance
+from edgesr_ros.core.fast.sides import choice_rules
 from edgesr_ros.core.fast.survey import Survey, survey_cells
 from edgesr_ros.core.samples import Samples, grid_samples
 from edgesr_ros.files.scenes import Scene
@@ -58,9 +58,8 @@ class FastTask:
             # Dense samples leave small errors, which would otherwise count for little.
             weight = (4 / max(planes.spacing, 2)) ** 0.5 / (len(batch) * CROP**2)
             loss += weight * side_loss(
-                values[own], color, planes.table, planes.spacing, planes.tolerance, cells.places,
-                survey.pixels, survey.candidates, side_tolerance(planes, self._sensor),
-                self._sensor != "tof", truth, gradient[own],
+                values[own], color, planes.table, cells.places, survey.pixels, survey.candidates,
+                choice_rules(planes, self._sensor), truth, gradient[own],
             )  # fmt: skip
             gradient[own] *= weight
         # This has the loss as its value, and the given gradient.

@@ -105,9 +105,7 @@ def _save_checkpoint(
     write_tensors(path, tensors, {"step": str(step), "record": json.dumps(record)})
 
 
-def _resume(
-    path: Path, network: torch.nn.Module, optimizer: Muon, record: dict[str, Any]
-) -> int:
+def _resume(path: Path, network: torch.nn.Module, optimizer: Muon, record: dict[str, Any]) -> int:
     tensors, header = read_tensors(path)
     if header.get("record") != json.dumps(record):
         raise InputError(

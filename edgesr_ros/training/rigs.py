@@ -26,7 +26,7 @@ def through_random_rig(
     truth = 1 / w ** np.float32(np.exp(rng.uniform(-0.4, 1.1)))  # from 1 m; only ratios matter
     truth = truth.clip(max=50)
     rig = _random_rig(truth, ratio, rng)
-    is_ideal = rng.random() < 0.15
+    is_ideal = rng.random() < 0.18
     sensor = TofSensor(
         noise=0 if is_ideal else np.exp(rng.normal(np.log(0.003), 0.7)).clip(max=0.015),
         mixes=not is_ideal and ratio > 1.2 and rng.random() < 0.85,

@@ -10,7 +10,7 @@ import numpy as np
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.fast import same
 from edgesr_ros.core.fast.same import NOTES, SAME, TRAITS, VALUE, exp, weigh_candidates
-from edgesr_ros.core.fast.sides import SHADOW_STEP
+from edgesr_ros.core.fast.sides import IS_EXACT, SHADOW_STEP, SIDE, SPACING, TOLERANCE
 from edgesr_ros.core.fast.survey import CANDIDATES, OWN_W, depth_range
 from edgesr_ros.core.jit import kernel
 from edgesr_ros.core.lanes import LANES, load, spread, store, where
@@ -24,13 +24,10 @@ def side_loss(
     outputs: Floats,
     color: Bytes,
     table: Floats,
-    spacing: float,
-    tolerance: float,
     places: Array,
     pixels: Floats,
     candidates: Array,
-    side: float,
-    is_exact: bool,
+    rules: Floats,
     truth: Floats,
     gradient: Floats,
 ) -> float:
@@ -39,6 +36,7 @@ def side_loss(
     The right side is that of the candidate closest to the truth. The loss is the error of that
     side's blend, the expected error from other sides, and the log loss of the side and of UNSEEN.
     """
+    spacing, tolerance, side = rules[SPACING], rules[TOLERANCE], rules[SIDE]
     notes = np.empty((CANDIDATES, NOTES, LANES), np.float32)
     losses, odds = np.zeros(LANES, np.float32), np.empty((4, LANES), np.float32)
     for n in range(len(places)):
@@ -65,12 +63,12 @@ def side_loss(
         blend, stake = blend / right, 0.005 + 0.2 * stake
 
         miss = blend
-        if is_exact:
+        if rules[IS_EXACT]:
             scale = same.CORRECTION_SCALE * depth_range(table, candidates, n, tolerance)[1] * z
             miss = blend + load(outputs, (n, same.CORRECTION, 0)) * scale
         pull = where(abs(miss) < 1, min(max(miss * 2000, -1), 1), 0) * counts
         unseen_odds = spread(1)
-        if is_exact:
+        if rules[IS_EXACT]:
             store(gradient, (n, same.CORRECTION, 0), pull * scale)
         else:
             # In a shadow the nearest sample is the occluder, and none close by shows the truth.

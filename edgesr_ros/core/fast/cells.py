@@ -7,7 +7,7 @@ import numpy as np
 from numba import prange
 
 from edgesr_ros.core.arrays import Array, Floats
-from edgesr_ros.core.fast.planes import BESIDE_HOLE, DOUBT, Planes, U, V, W
+from edgesr_ros.core.fast.planes import BESIDE_GAP, DOUBT, Planes, U, V, W
 from edgesr_ros.core.jit import inlined, kernel, parallel_kernel
 from edgesr_ros.core.lanes import LANES, Lanes, load, store, store_where
 
@@ -40,8 +40,9 @@ def offsets_from(u: float, v: float, row: int, column: int) -> tuple[Lanes, Lane
 @inlined
 def cell_span(centre: float, radius: float, start: int, stop: int) -> tuple[int, int]:
     """The range of cells with a pixel within `radius` of `centre`, cut to start and stop."""
-    first, last = math.ceil(centre - radius) // CELL, math.floor(centre + radius) // CELL
-    return max(first, start), min(last + 1, stop)
+    # On CUDA, ceil and floor give floats.
+    first, last = np.int64(math.ceil(centre - radius)), np.int64(math.floor(centre + radius))
+    return max(first // CELL, start), min(last // CELL + 1, stop)
 
 
 @inlined
@@ -65,7 +66,7 @@ def _mark(
     for sample in range(table.shape[1]):
         if table[DOUBT, sample]:
             # A jump lies within a spacing of the samples on both its sides.
-            radius = reach if table[DOUBT, sample] == BESIDE_HOLE else spacing
+            radius = reach if table[DOUBT, sample] == BESIDE_GAP else spacing
             top, bottom = cell_span(table[V, sample], radius, 0, rows)
             left, right = cell_span(table[U, sample], radius, 0, columns)
             for row in range(top, bottom):

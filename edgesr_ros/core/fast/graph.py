@@ -13,17 +13,19 @@ from edgesr_ros.core.jit import kernel
 LEVELS = 3
 
 
-def link_cells(present: Mask) -> list[Array]:
+def link_cells(present: Mask, sizes_per_octave: int = 8) -> list[Array]:
     """Per level its nodes' 9 neighbours; between levels, 4 children and each child's place."""
     tables = []
     for level in range(LEVELS):
         nodes = _number(present)
-        size = _rounded_up(int(nodes.max()) + 1)
+        size = _rounded_up(int(nodes.max()) + 1, sizes_per_octave)
         tables.append(_neighbours(nodes, size))
         if level + 1 < LEVELS:
             present = cv2.dilate(present.astype(np.uint8), np.ones((2, 2)), anchor=(0, 0))
             present = present[::2, ::2] > 0
-            tables += _family(nodes, size, _rounded_up(np.count_nonzero(present) + 1))
+            tables += _family(
+                nodes, size, _rounded_up(np.count_nonzero(present) + 1, sizes_per_octave)
+            )
     return tables
 
 
@@ -31,8 +33,8 @@ def node_features(features: Array, tables: list[Array]) -> Array:
     return np.pad(features, ((1, len(tables[0]) - len(features) - 1), (0, 0)))
 
 
-def _rounded_up(count: int) -> int:
-    step = max(1 << max(int(count).bit_length() - 5, 0), 16)
+def _rounded_up(count: int, sizes_per_octave: int) -> int:
+    step = max((1 << int(count).bit_length() - 1) // sizes_per_octave, 16)
     return -(-int(count) // step) * step
 
 

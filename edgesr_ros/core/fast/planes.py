@@ -15,10 +15,12 @@ from edgesr_ros.core.lanes import LANES, Lanes, load, spread, store, where
 from edgesr_ros.core.samples import Samples
 
 # The rows of `Planes.table`. W is 0 for a hole. SUPPORT, 0 to 1, is how much of the neighbourhood
-# lies on the plane. BETWEEN is 1 if neighbours lie well before and well behind, as for a mixed
-# pixel, which parallax may carry far from both. DOUBT is one of the three values below.
-U, V, W, SLOPE_U, SLOPE_V, SUPPORT, BETWEEN, DOUBT = range(8)
-SETTLED, BESIDE_JUMP, BESIDE_HOLE = 0, 1, 2
+# lies on the plane. RELIEF and DOUBT take the values below, or 0.
+U, V, W, SLOPE_U, SLOPE_V, SUPPORT, RELIEF, DOUBT = range(8)
+# Neighbours lie both before and behind a mixed pixel, which parallax may carry far from either.
+# A thin thing, such as a cable, is a line of samples before all the others.
+BETWEEN, THIN = -1, 1
+BESIDE_JUMP, BESIDE_GAP = 1, 2
 
 STEEPEST = 0.15  # a larger change of w from sample to sample is a jump, never a slope
 REACH = 2.0  # spacings that a plane is continued for, before it levels off
@@ -114,20 +116,22 @@ def _fit(
             across = _gentlest_step(padded, i, j, 0, 1, scale)
             down = _gentlest_step(padded, i, j, 1, 0, scale)
             s = sx = sy = sxx = sxy = syy = se = sxe = sye = spread(0)
-            holes = next_off = before = behind = spread(0)
+            holes = next_off = stretch = before = behind = spread(0)
             for di in range(-2, 3):
                 for dj in range(-2, 3):
                     other = load(padded, (W, i + di, j + dj))
                     e = other * scale - 1
                     off = where(other > 0, e - across * dj - down * di, 0)
                     before, behind = max(before, off), max(behind, 0 - off)
-                    if abs(di) < 2 and abs(dj) < 2:
-                        holes += where(other > 0, 0, 1)
-                        next_off = max(next_off, abs(off))
                     k = where(other > 0, max(1 - off * off * (1 / (outlier * outlier)), 0), 0)
                     k = k * k * (_WINDOW[di + 2] * _WINDOW[dj + 2])
                     x = (load(padded, (U, i + di, j + dj)) - u) * (1 / spacing)
                     y = (load(padded, (V, i + di, j + dj)) - v) * (1 / spacing)
+                    if 0 < di * di + dj * dj <= 2:
+                        holes += where(other > 0, 0, 1)
+                        next_off = max(next_off, abs(off))
+                        apart = (x * x + y * y) * (1 / (di * di + dj * dj))
+                        stretch = max(stretch, where(other > 0, apart, 0))
                     s, sx, sy, se = s + k, sx + k * x, sy + k * y, se + k * e
                     sxx, sxy, syy = sxx + k * x * x, sxy + k * x * y, syy + k * y * y
                     sxe, sye = sxe + k * x * e, sye + k * y * e
@@ -138,15 +142,22 @@ def _fit(
             slope_u = clamp((xe * yy - ye * xy) / determinant, STEEPEST)
             slope_v = clamp((ye * xx - xe * xy) / determinant, STEEPEST)
             shift = clamp((se - slope_u * sx - slope_v * sy) / s, outlier)
-            doubt = where(next_off > jump, BESIDE_JUMP, SETTLED)
+            doubt = where(next_off > jump, where(stretch > 2, BESIDE_GAP, BESIDE_JUMP), 0)
             # A lone dropped sample within one surface raises no doubt.
-            doubt = where((holes > 2) | ((holes > 0) & (max(before, behind) > jump)), BESIDE_HOLE, doubt)
+            doubt = where(
+                (holes > 2) | ((holes > 0) & (max(before, behind) > jump)), BESIDE_GAP, doubt
+            )
+            support = s / _FULL_SUPPORT
+            is_line = (support > 0.15) & (support < 0.33) & (behind > 2 * jump)
+            relief = where(
+                before > outlier, where(behind > outlier, BETWEEN, 0), where(is_line, THIN, 0)
+            )
             store(table, (U, row, j - 2), u)
             store(table, (V, row, j - 2), v)
             store(table, (W, row, j - 2), w + w * shift * denoise)
             store(table, (SLOPE_U, row, j - 2), w * slope_u / spacing)
             store(table, (SLOPE_V, row, j - 2), w * slope_v / spacing)
-            store(table, (SUPPORT, row, j - 2), s / _FULL_SUPPORT)
-            store(table, (BETWEEN, row, j - 2), where(min(before, behind) > outlier, 1, 0))
-            store(table, (DOUBT, row, j - 2), where(w > 0, doubt, SETTLED))
+            store(table, (SUPPORT, row, j - 2), support)
+            store(table, (RELIEF, row, j - 2), relief)
+            store(table, (DOUBT, row, j - 2), where(w > 0, doubt, 0))
     return table

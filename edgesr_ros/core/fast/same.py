@@ -10,13 +10,13 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.fast.cells import offsets_from
-from edgesr_ros.core.fast.planes import BETWEEN, SUPPORT, U, V, clamp, plane_at
+from edgesr_ros.core.fast.planes import RELIEF, SUPPORT, U, V, clamp, plane_at
 from edgesr_ros.core.fast.survey import CANDIDATES, OWN_W, depth_range, squash
 from edgesr_ros.core.jit import inlined
 from edgesr_ros.core.lanes import Lanes, load, spread, store
 
 TRAITS = 10
-DISTANCE = 6  # the trait that holds the distance to the sample, in spacings
+RIGHT, DOWN, DISTANCE = 4, 5, 6  # the traits that place the pixel from the sample, in spacings
 
 # Beside its preferences, the network gives each pixel one more number. For a camera, it is the
 # logit that the pixel's surface went unseen, as in a shadow. For exact samples, where no mix of
@@ -70,22 +70,19 @@ def weigh_candidates(
         contrast = spread(0)
         for c in range(3):
             contrast += abs(load(pixels, (n, c, 0)) - color[y, x, c])
-        traits = (
-            level,
-            level * level,
-            step,
-            abs(step),
-            du,
-            dv,
-            math.sqrt(du * du + dv * dv),
-            math.sqrt(contrast) * 0.125,
-            spread(math.sqrt(table[SUPPORT, sample])),
-            spread(table[BETWEEN, sample]),
-        )
+        store(notes, (count, 0, 0), level)
+        store(notes, (count, 1, 0), level * level)
+        store(notes, (count, 2, 0), step)
+        store(notes, (count, 3, 0), abs(step))
+        store(notes, (count, RIGHT, 0), du)
+        store(notes, (count, DOWN, 0), dv)
+        store(notes, (count, DISTANCE, 0), math.sqrt(du * du + dv * dv))
+        store(notes, (count, 7, 0), math.sqrt(contrast) * 0.125)
+        store(notes, (count, 8, 0), math.sqrt(table[SUPPORT, sample]))
+        store(notes, (count, 9, 0), table[RELIEF, sample])
         logit = spread(0)
         for trait in range(TRAITS):
-            logit += load(outputs, (n, trait, 0)) * traits[trait]
-            store(notes, (count, trait, 0), traits[trait])
+            logit += load(outputs, (n, trait, 0)) * load(notes, (count, trait, 0))
         store(notes, (count, VALUE, 0), value)
         store(notes, (count, SAME, 0), logit)
         count, peak = count + 1, max(logit, peak)

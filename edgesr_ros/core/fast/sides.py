@@ -9,16 +9,18 @@ from numba import prange
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.fast import same
 from edgesr_ros.core.fast.cells import Cells
-from edgesr_ros.core.fast.planes import Planes
+from edgesr_ros.core.fast.planes import THIN, Planes
 from edgesr_ros.core.fast.same import NOTES, SAME, VALUE, exp, weigh_candidates
-from edgesr_ros.core.fast.survey import CANDIDATES, FARTHEST, OWN_W, Survey, depth_range
+from edgesr_ros.core.fast.survey import CANDIDATES, FARTHEST, OWN_TRUST, OWN_W, Survey, depth_range
 from edgesr_ros.core.jit import inlined, parallel_kernel
 from edgesr_ros.core.lanes import LANES, Lanes, load, spread, store, where
 
-# A pixel with one chance in three that its surface went unseen stays empty: a hole costs a robot less
-# than a surface that is not there.
+# A pixel with one chance in three that its surface went unseen stays empty: a hole costs a robot
+# less than a surface that is not there.
 UNSEEN_LOGIT = math.log(1 / 2)
 SHADOW_STEP = 0.06  # the least step in w from an occluder to what it shades
+WIDE_SHADOW = 2.0  # spacings
+SURE = 0.98  # the confidence that a pixel needs where it may overhang a wide shadow
 _CELLS_PER_JOB = 256
 
 
@@ -27,20 +29,29 @@ class Sides(NamedTuple):
     confidence: Floats  # (n, 16): the share of same(x, y) on that side; 0 if it must stay empty
 
 
-def side_tolerance(planes: Planes, sensor: str) -> np.float32:
-    """Blurred samples belong to no one side, so `area` blends them all and corrects the blend."""
-    return np.float32(np.inf) if sensor == "area" else planes.tolerance
+# What a frame's choices go by, as places in one array. Values closer than SIDE are blended.
+# SHADOW_U and SHADOW_V are the unit vector from an occluder into its shadow, and SHADOW_WIDTH is
+# that shadow's width in spacings per unit of the step in w.
+SPACING, TOLERANCE, SIDE, IS_EXACT, SHADOW_U, SHADOW_V, SHADOW_WIDTH = range(7)
+
+
+def choice_rules(planes: Planes, sensor: str, parallax: tuple[float, float] = (0, 0)) -> Floats:
+    # Blurred samples belong to no one side, so `area` blends them all and corrects the blend.
+    side = np.inf if sensor == "area" else planes.tolerance
+    length = math.hypot(*parallax)
+    shadow = *(np.negative(parallax) / (length or 1)), length / planes.spacing
+    return np.array([planes.spacing, planes.tolerance, side, sensor != "tof", *shadow], np.float32)
 
 
 def choose_sides(
-    outputs: Floats, color: Bytes, planes: Planes, cells: Cells, survey: Survey, sensor: str
+    outputs: Floats, color: Bytes, planes: Planes, cells: Cells, survey: Survey, rules: Floats
 ) -> Sides:
-    return Sides(
-        *_choose(
-            outputs, color, planes.table, planes.spacing, planes.tolerance, cells.places,
-            survey.pixels, survey.candidates, side_tolerance(planes, sensor), sensor != "tof",
-        )
+    sides = Sides(*np.empty((2, len(cells.places), LANES), np.float32))
+    _choose_all(
+        outputs, color, planes.table, cells.places, cells.distance2, survey.pixels,
+        survey.candidates, rules, *sides,
     )  # fmt: skip
+    return sides
 
 
 @inlined
@@ -56,53 +67,92 @@ def _heaviest_side(
     weight = total = spread(0)
     for k in range(count):
         value = load(notes, (k, VALUE, 0))
-        share = where(abs(value - centre) < tolerance * centre, load(notes, (k, SAME, 0)), 0)
+        share = where(abs(value / max(centre, 1e-30) - 1) < tolerance, load(notes, (k, SAME, 0)), 0)
         weight, total = weight + share, total + share * value
-    return weight, total / weight
+    return where(peak > 0, weight, 0), total / max(weight, 1e-30)
 
 
-@parallel_kernel
-def _choose(
+@inlined
+def _overhangs_shadow(notes: Floats, count: int, value: Lanes, rules: Floats) -> Lanes:
+    """Whether `value` would carry a surface past its last sample, into a wide gap."""
+    width = value * rules[SHADOW_WIDTH]
+    for k in range(count):
+        du, dv = load(notes, (k, same.RIGHT, 0)), load(notes, (k, same.DOWN, 0))
+        along = du * rules[SHADOW_U] + dv * rules[SHADOW_V]
+        aside = du * rules[SHADOW_V] - dv * rules[SHADOW_U]
+        gap = (value - load(notes, (k, VALUE, 0))) * rules[SHADOW_WIDTH]
+        width = where((along < 0) & (abs(aside) < 0.9), min(width, gap), width)
+    return width > WIDE_SHADOW
+
+
+@inlined
+def choose_in_cell(
+    n: int,
     outputs: Floats,
     color: Bytes,
     table: Floats,
-    spacing: float,
-    tolerance: float,
     places: Array,
+    distance2: Floats,
     pixels: Floats,
     candidates: Array,
-    side: float,
-    is_exact: bool,
-) -> tuple[Floats, Floats]:
-    w = np.zeros((len(places), LANES), np.float32)
-    confidence = np.zeros((len(places), LANES), np.float32)
+    rules: Floats,
+    notes: Floats,
+) -> tuple[Lanes, Lanes]:
+    """The `Sides` of cell n, which must have candidates."""
+    spacing, tolerance, side = rules[SPACING], rules[TOLERANCE], rules[SIDE]
+    count, total = weigh_candidates(
+        n, outputs, color, table, spacing, tolerance, places, pixels, candidates, notes
+    )
+    # One side wins outright: a mean of two would hang in the air.
+    weight, value = _heaviest_side(notes, count, side, spread(0))
+    rival_weight, rival = _heaviest_side(notes, count, side, value)
+    value = where(rival_weight > 1.001 * weight, rival, value)
+    share = min(max(weight, rival_weight) / total, 1)
+
+    own, own_distance2 = load(pixels, (n, OWN_W, 0)), load(distance2, (n, 0))
+    if rules[IS_EXACT]:
+        scale = same.CORRECTION_SCALE * depth_range(table, candidates, n, tolerance)[1]
+        value = max(value + load(outputs, (n, same.CORRECTION, 0)) * scale, value * 0.5)
+    else:
+        logit = load(outputs, (n, same.UNSEEN, 0))
+        is_own = value > (1 - SHADOW_STEP) * own
+        share = where(is_own, share / (1 + exp(min(logit, 0))), share)
+        is_risky = _overhangs_shadow(notes, count, value, rules) & (share < SURE)
+        is_unseen = (is_own & (logit > UNSEEN_LOGIT)) | is_risky
+        share = where(is_unseen, 0, share)
+        # The background's value puts the edge on the occluder's rim, though none is shown.
+        value = where(is_unseen, load(notes, (FARTHEST, VALUE, 0)), value)
+
+        # A thin obstacle keeps the pixels under its samples, whatever the colour shows.
+        is_thin = load(pixels, (n, OWN_TRUST, 0)) > THIN + 0.1
+        is_kept = (
+            is_thin & (own_distance2 < 0.51) & ((share < 1e-6) | (value < (1 - SHADOW_STEP) * own))
+        )
+        value, share = where(is_kept, own, value), where(is_kept, 0.5, share)
+    return where(own > 0, value, 0), where(own > 0, share, 0)
+
+
+@parallel_kernel
+def _choose_all(
+    outputs: Floats,
+    color: Bytes,
+    table: Floats,
+    places: Array,
+    distance2: Floats,
+    pixels: Floats,
+    candidates: Array,
+    rules: Floats,
+    w: Floats,
+    confidence: Floats,
+) -> None:
     for job in prange(-(-len(places) // _CELLS_PER_JOB)):
         notes = np.empty((CANDIDATES, NOTES, LANES), np.float32)
         first = np.int64(job) * _CELLS_PER_JOB
         for n in range(first, min(first + _CELLS_PER_JOB, len(places))):
-            if candidates[n, 0] < 0:
-                continue
-            count, total = weigh_candidates(
-                n, outputs, color, table, spacing, tolerance, places, pixels, candidates, notes
-            )
-            # One side wins outright: a mean of two would hang in the air.
-            weight, value = _heaviest_side(notes, count, side, spread(0))
-            rival_weight, rival = _heaviest_side(notes, count, side, value)
-            value = where(rival_weight > 1.001 * weight, rival, value)
-            share = min(max(weight, rival_weight) / total, 1)
-
-            own = load(pixels, (n, OWN_W, 0))
-            if is_exact:
-                scale = same.CORRECTION_SCALE * depth_range(table, candidates, n, tolerance)[1]
-                value = max(value + load(outputs, (n, same.CORRECTION, 0)) * scale, value * 0.5)
-            else:
-                # The background's value puts the edge on the occluder's rim, though none is shown.
-                logit = load(outputs, (n, same.UNSEEN, 0))
-                overhangs = value > (1 - SHADOW_STEP) * own
-                is_unseen = overhangs & (logit > UNSEEN_LOGIT)
-                value = where(is_unseen, load(notes, (FARTHEST, VALUE, 0)), value)
-                share = where(overhangs, share / (1 + exp(min(logit, 0))), share)
-                share = where(is_unseen, 0, share)
-            store(w, (n, 0), where(own > 0, value, 0))
-            store(confidence, (n, 0), where(own > 0, share, 0))
-    return w, confidence
+            value = share = spread(0)
+            if candidates[n, 0] >= 0:
+                value, share = choose_in_cell(
+                    n, outputs, color, table, places, distance2, pixels, candidates, rules, notes
+                )
+            store(w, (n, 0), value)
+            store(confidence, (n, 0), share)

@@ -8,7 +8,7 @@ from numba import prange
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.fast.cells import CELL, RADIUS, Cells, locate
-from edgesr_ros.core.fast.planes import BETWEEN, SUPPORT, Planes, W
+from edgesr_ros.core.fast.planes import RELIEF, SUPPORT, Planes, W
 from edgesr_ros.core.jit import inlined, parallel_kernel
 from edgesr_ros.core.lanes import LANES, Lanes, load, store, where
 
@@ -69,7 +69,7 @@ def _look_inside(
             red, green, blue = red + r, green + g, blue + b
             sample, w, trust = nearest[n, lane], np.float32(0), np.float32(0)
             if sample >= 0:
-                w, trust = table[W, sample], table[SUPPORT, sample] - table[BETWEEN, sample]
+                w, trust = table[W, sample], table[SUPPORT, sample] + table[RELIEF, sample]
                 closest, farthest = sample if w > high else closest, sample if w < low else farthest
                 high, low = max(high, w), min(low, w)
             pixels[n, OWN_W, lane], pixels[n, OWN_TRUST, lane] = w, trust
@@ -154,7 +154,7 @@ def _describe(
         store(features, (n, 3 * LANES), where(w > 0, 127 * (w - middle) / half_range, 0))
         store(features, (n, 4 * LANES), where(w > 0, _depth_step(w, reference), 0))
         store(features, (n, 5 * LANES), 127 * closeness)
-        store(features, (n, 6 * LANES), 126 * load(pixels, (n, OWN_TRUST, 0)))
+        store(features, (n, 6 * LANES), 90 * load(pixels, (n, OWN_TRUST, 0)))
         features[n, whole + 5] = 127 * squash(half_range / middle, 0.03)
         for k in range(2):
             features[n, whole + 6 + k] = _depth_step(table[W, candidates[n, k]], reference)

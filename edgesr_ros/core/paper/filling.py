@@ -50,7 +50,9 @@ def _follow_path(
         # An edge pixel marks the step to its right or lower neighbour.
         left, top = min(last_x, next_x), min(last_y, next_y)
         if (next_x - last_x) * (next_y - last_y) < 0:
-            crossed += min(strength[top, left], max(strength[last_y, last_x], strength[next_y, next_x]))
+            crossed += min(
+                strength[top, left], max(strength[last_y, last_x], strength[next_y, next_x])
+            )
         else:
             crossed += strength[top, left]
         last_x, last_y = next_x, next_y

@@ -4,9 +4,9 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Bytes, Floats
 from edgesr_ros.core.inference import Runner
-from edgesr_ros.core.paper.nearest import nearest_samples
 from edgesr_ros.core.paper.filling import fill
 from edgesr_ros.core.paper.grid import register_grid
+from edgesr_ros.core.paper.nearest import nearest_samples
 from edgesr_ros.core.paper.network import FACTORS, EdgeNetwork
 from edgesr_ros.core.samples import Samples
 from edgesr_ros.core.weights import load_weights, read_tensors
@@ -17,7 +17,7 @@ EDGE_THRESHOLD = 0.3
 
 
 class PaperMethod:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, device: str) -> None:
         self._settings = settings
         paths = {f"paper_x{factor}": "" for factor in FACTORS}
         if settings.weights:
@@ -33,9 +33,9 @@ class PaperMethod:
         for factor, (model, path) in zip(FACTORS, paths.items(), strict=True):
             network = EdgeNetwork(factor)
             load_weights(network, model, path)
-            self._networks[factor] = Runner(network, settings.device)
+            self._networks[factor] = Runner(network, device, settings.precision)
 
-    def __call__(self, color: Bytes, samples: Samples) -> tuple[Floats, Bytes]:
+    def __call__(self, color: Bytes, samples: Samples) -> tuple[Floats, Bytes, Floats]:
         nearest, distance2 = nearest_samples(samples, self._settings.max_gap)
         grid = register_grid(samples, nearest, distance2)
         # The network knows disparity, so a camera's depth is inverted.
@@ -44,4 +44,4 @@ class PaperMethod:
         edges = (strength > EDGE_THRESHOLD) & (nearest >= 0)
         depth = fill(color, grid, edges, strength)
         depth[nearest < 0] = np.nan
-        return depth, edges * np.uint8(255)
+        return depth, edges * np.uint8(255), np.where(depth > 0, 1 - strength / 2, np.float32(0))

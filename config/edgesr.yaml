@@ -1,0 +1,47 @@
+# Every parameter of the node, at its default. Copy this file, change what you need, and pass it
+# as params_file. Delete the lines that you leave alone, as each one overrides a camera preset.
+/**:
+  ros__parameters:
+    # The upsampling method. One of fast, paper.
+    method: fast
+    # How the samples arose: tof is any real depth camera; point and area are exact reductions of
+    # a clean map. One of tof, point, area.
+    sensor: tof
+    # Where to compute; auto prefers a GPU. One of auto, cpu, cuda.
+    device: auto
+    # The network's numbers; auto takes 16 bits where the hardware is faster with them. One of
+    # auto, float32.
+    precision: auto
+    # Caps the threads of torch, OpenCV and Numba; 0 leaves them be.
+    threads: 0
+    # A file made by `edgesr train`; empty for the shipped weights.
+    weights: ""
+    # A pixel farther than this from every sample stays empty, in sample spacings.
+    max_gap: 1.5
+    # Less confident pixels stay empty.
+    min_confidence: 0.0
+    # Nearer pixels stay empty, in metres.
+    min_depth: 0.0
+    # Farther pixels stay empty, in metres; 0 for no limit.
+    max_depth: 0.0
+    # The output's size as a share of the colour image's.
+    output_scale: 1.0
+    # Metres per count of integer depth input.
+    depth_unit: 0.001
+    # The depth input is distance along each ray, not z.
+    radial: false
+    # The depth output: 16UC1 millimetres or 32FC1 metres; auto follows the input. One of auto,
+    # 16UC1, 32FC1.
+    output_encoding: auto
+    # The largest stamp difference in a pair, in seconds. Below 0, it is half the faster stream's
+    # frame period and at most 0.05.
+    max_skew: -1.0
+    # Seconds added to depth stamps before pairing.
+    stamp_offset: 0.0
+    # x y z qx qy qz qw, in metres, mapping points in the depth frame into the colour frame; empty
+    # to use TF.
+    extrinsic: ""
+    # A ROS calibration YAML file, in place of the colour info.
+    color_info: ""
+    # A ROS calibration YAML file, in place of the depth info.
+    depth_info: ""

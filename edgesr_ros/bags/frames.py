@@ -1,0 +1,99 @@
+"""Turns a bag into a stream of frames."""
+
+from collections import deque
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import islice, pairwise
+
+import numpy as np
+
+from edgesr_ros.bags import realsense
+from edgesr_ros.bags.inputs import Inputs
+from edgesr_ros.bags.reader import Bag, Record, UnreadableBagError
+from edgesr_ros.core.arrays import Floats
+from edgesr_ros.errors import InputError
+from edgesr_ros.messages.calibration import Calibration, Frame, decode_frame
+from edgesr_ros.messages.encoding import TF
+from edgesr_ros.messages.header import Message, stamp_of
+from edgesr_ros.messages.images import decode_depth
+from edgesr_ros.messages.pairing import Pair, Pairing
+from edgesr_ros.settings import Settings
+
+QUEUE_SIZE = 64  # images that one stream may be recorded ahead of the other
+LOOK_AHEAD = 3  # pairs held back, since their info, TF or truth may be recorded after them
+
+
+class FrameReader:
+    def __init__(self, bag: Bag, inputs: Inputs, settings: Settings) -> None:
+        self.pairing = Pairing(settings, QUEUE_SIZE)
+        unit = realsense.depth_unit(bag, inputs.images[1])
+        is_default = settings.depth_unit == Settings.depth_unit
+        self.settings = replace(settings, depth_unit=unit) if unit and is_default else settings
+        self._bag, self._inputs = bag, inputs
+        self._tf_topics = [name for name, topic in bag.topics.items() if topic.type == TF]
+        self._truths: deque[Message] = deque(maxlen=2 * LOOK_AHEAD + 10)
+        self._calibration = Calibration(inputs.images, inputs.infos)
+        self._calibration.configure(settings)
+        self._calibration.recorded_extrinsic = realsense.extrinsic(bag, *inputs.images)
+        self._preview()
+
+    def read(self, also: Collection[str] = ()) -> Iterator[Frame | Record]:
+        """Every frame, among the records of the topics `also`."""
+        inputs, held = self._inputs, deque[Pair]()
+        used = {*inputs.images, *inputs.infos, *self._tf_topics, inputs.truth or ""}
+        try:
+            for record in self._bag.records({*used, *also}):
+                if record.topic in also:
+                    yield record
+                if record.topic in used:
+                    held += self._take(record)
+                while len(held) > LOOK_AHEAD:
+                    yield self._frame(held.popleft())
+        except UnreadableBagError:
+            yield from map(self._frame, held)
+            raise
+        yield from map(self._frame, [*held, *self.pairing.flush()])
+        if self._bag.is_cut_short:
+            raise InputError(f"The bag {self._bag.path} is cut short; copy or record it again.")
+        if not self.pairing.count:
+            raise InputError(self.pairing.explain_mismatch())
+
+    def frames(self) -> Iterator[Frame]:
+        return (item for item in self.read() if isinstance(item, Frame))
+
+    def _preview(self) -> None:
+        """Learns the frame rates and the calibration, which the first frames need already."""
+        for stream, topic in zip(self.pairing.streams, self._inputs.images, strict=True):
+            records = islice(self._bag.records([topic]), 5)
+            times = [stamp_of(self._bag.decode(record)) or record.time for record in records]
+            stream.periods.extend(b - a for a, b in pairwise(times) if b > a)
+        for topic in {*self._inputs.infos, *self._tf_topics}:
+            for record in islice(
+                self._bag.records([topic]), 100 if topic in self._tf_topics else 1
+            ):
+                self._take(record)
+
+    def _take(self, record: Record) -> list[Pair]:
+        message = self._bag.decode(record)
+        for stream, topic in enumerate(self._inputs.infos):
+            if record.topic == topic:
+                self._calibration.add_info(stream, message)
+        if record.topic in self._tf_topics:
+            self._calibration.transforms.add(message, is_static=record.topic.endswith("tf_static"))
+        if record.topic == self._inputs.truth:
+            self._truths.append(message)
+        if record.topic in self._inputs.images:
+            return self.pairing.add(self._inputs.images.index(record.topic), message, record.time)
+        return []
+
+    def _frame(self, pair: Pair) -> Frame:
+        frame = decode_frame(pair, *self._calibration.locate(pair))
+        return replace(frame, truth=self._truth_at(pair.stamp))
+
+    def _truth_at(self, stamp: int) -> Floats | None:
+        nearest = min(self._truths, key=lambda truth: abs(stamp_of(truth) - stamp), default=None)
+        if nearest is None or abs(stamp_of(nearest) - stamp) > self.pairing.limit:
+            return None
+        truth = decode_depth(nearest)
+        metres = truth.astype(np.float32) * np.float32(0.001 if truth.dtype.kind == "u" else 1)
+        return np.where(np.isfinite(metres) & (metres > 0), metres, np.float32(np.nan))

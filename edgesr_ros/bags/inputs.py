@@ -1,0 +1,93 @@
+"""Chooses a bag's colour and depth topics."""
+
+from dataclasses import dataclass
+
+from edgesr_ros.bags import realsense
+from edgesr_ros.bags.reader import Bag
+from edgesr_ros.errors import InputError
+from edgesr_ros.messages.encoding import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
+from edgesr_ros.messages.images import holds_depth
+from edgesr_ros.messages.topics import TRANSPORTS, info_beside, without_transport
+from edgesr_ros.settings import Settings
+
+OUTPUT_PREFIX = "/edgesr/"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    images: tuple[str, str]  # colour, depth
+    infos: tuple[str, str]
+    truth: str | None
+
+
+def choose_inputs(bag: Bag, settings: Settings, given: dict[str, str]) -> Inputs:
+    """`given` may hold the topics of a preset, and `ground_truth`; the rest is found."""
+    given = {key: f"/{topic.lstrip('/')}" for key, topic in given.items() if topic}
+    is_depth = {
+        name: holds_depth(first)
+        for name, topic in bag.topics.items()
+        if topic.type in (IMAGE, COMPRESSED_IMAGE) and (first := bag.first(name))
+    }
+    truth = _named(given["ground_truth"], is_depth) if "ground_truth" in given else None
+    images, infos = [], []
+    for stream, file in (("color", settings.color_info), ("depth", settings.depth_info)):
+        info = given.get(f"{stream}_info_topic")
+        if wanted := given.get(f"{stream}_topic"):
+            image = _named(wanted, is_depth)
+        else:
+            choices = [name for name, depth in is_depth.items() if depth == (stream == "depth")]
+            choices = [name for name in choices if name != truth]
+            image = _only_choice(bag, stream, choices, needs_info=not (info or file))
+        images.append(image)
+        infos.append(info or _info_topic(image))
+        if infos[-1] in bag.topics and not _is_info(bag, infos[-1]):
+            raise InputError(f"{infos[-1]} holds no CameraInfo; correct --{stream}-info-topic.")
+    if images[0] == images[1]:
+        raise InputError(f"{images[0]} cannot be both colour and depth; name two topics.")
+    return Inputs((images[0], images[1]), (infos[0], infos[1]), truth)
+
+
+def _named(wanted: str, images: dict[str, bool]) -> str:
+    for name in (wanted, *(f"{wanted}/{transport}" for transport in reversed(TRANSPORTS))):
+        if name in images:
+            return name
+    raise InputError(f"The bag has no images on {wanted}; choose from {_listed(list(images))}.")
+
+
+def _only_choice(bag: Bag, stream: str, choices: list[str], *, needs_info: bool) -> str:
+    # One image sent both raw and compressed is one choice, and our own earlier output is none.
+    choices = [
+        name
+        for name in choices
+        if not name.startswith(OUTPUT_PREFIX)
+        and (name == without_transport(name) or without_transport(name) not in choices)
+    ]
+    calibrated = [name for name in choices if _is_info(bag, _info_topic(name))]
+    usable = calibrated if needs_info else calibrated or choices
+    if len(usable) == 1:
+        return usable[0]
+    if usable:
+        raise InputError(f"Several topics fit; choose --{stream}-topic from {_listed(usable)}.")
+    if choices:
+        raise InputError(
+            f"There is no camera info beside {_listed(choices)}; give --{stream}-info-topic, or a "
+            f"calibration file as --{stream}-info."
+        )
+    images = [name for name, t in bag.topics.items() if t.type in (IMAGE, COMPRESSED_IMAGE)]
+    kind = "16UC1, mono16 or 32FC1 depth" if stream == "depth" else "colour"
+    raise InputError(
+        f"The bag has no {kind} images; record them, or choose --{stream}-topic from "
+        f"{_listed(images)}."
+    )
+
+
+def _info_topic(image_topic: str) -> str:
+    return realsense.info_topic(image_topic) or info_beside(image_topic)
+
+
+def _is_info(bag: Bag, topic: str) -> bool:
+    return topic in bag.topics and bag.topics[topic].type == CAMERA_INFO
+
+
+def _listed(topics: list[str]) -> str:
+    return ", ".join(sorted(topics)) or "(none)"

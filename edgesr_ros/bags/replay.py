@@ -1,0 +1,110 @@
+"""A bag to a bag: the same steps as the node, on every frame."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import asdict, dataclass, field
+from itertools import count
+from pathlib import Path
+from threading import Event
+
+from edgesr_ros.bags.frames import FrameReader
+from edgesr_ros.bags.inputs import OUTPUT_PREFIX, Inputs
+from edgesr_ros.bags.prefetch import prefetched
+from edgesr_ros.bags.reader import Bag, Record, Topic
+from edgesr_ros.bags.writer import BagWriter
+from edgesr_ros.core.upsampler import Result, Upsampler
+from edgesr_ros.errors import InputError
+from edgesr_ros.files.output import staged
+from edgesr_ros.messages.calibration import Frame
+from edgesr_ros.messages.encoding import OUTPUTS, Encoder
+from edgesr_ros.settings import Settings
+
+
+@dataclass(frozen=True)
+class Upsampled:
+    frame: Frame
+    result: Result
+    seconds: float
+
+
+@dataclass
+class Replay:
+    bag: Bag
+    inputs: Inputs
+    settings: Settings
+    with_points: bool = False
+    stop: Event = field(default_factory=Event)  # set it to end after the frame in hand
+
+    def __post_init__(self) -> None:
+        self.reader = FrameReader(self.bag, self.inputs, self.settings)
+        self.upsampler = Upsampler(**asdict(self.reader.settings))
+        self.written = 0
+        self._outputs = [name for name in OUTPUTS if self.with_points or name != "points"]
+        self._earlier = self.bag.topics.keys() & {OUTPUT_PREFIX + name for name in OUTPUTS}
+        self._carried = self.bag.topics.keys() - self._earlier
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The topics that could not be carried over, and why."""
+        return dict.fromkeys(self._earlier, "the new output replaces it") | self.bag.unreadable
+
+    def run(self, out: Path, watch: Callable[[Record | Upsampled], None]) -> None:
+        """If it cannot finish, the frames so far go to a bag beside `out` that the error names."""
+        topics = [Topic(OUTPUT_PREFIX + name, OUTPUTS[name]) for name in self._outputs]
+        topics += [self.bag.topics[name] for name in sorted(self._carried)]
+        try:
+            with staged(out) as draft:
+                writer = BagWriter(draft, self.bag, topics)
+                try:
+                    self._write_all(writer, watch)
+                except InputError as error:
+                    writer.close()
+                    if not self.written:
+                        raise
+                    kept = draft.rename(_partial_name(out))
+                    raise InputError(
+                        f"{error} The {self.written} finished frames are in {kept}."
+                    ) from error
+                writer.close()
+        except (OSError, sqlite3.Error) as error:
+            raise InputError(
+                f"Cannot write {out} ({error}); free space or choose another place."
+            ) from error
+
+    def _write_all(self, writer: BagWriter, watch: Callable[[Record | Upsampled], None]) -> None:
+        types = self.bag.types
+        encoder = Encoder(types.types.__getitem__, lambda values: values)
+        with (
+            closing(prefetched(self.reader.read(self._carried), 16)) as items,
+            closing(prefetched(self._upsampled(items), 8)) as results,
+        ):
+            for item in results:
+                if self.stop.is_set():
+                    raise InputError("Interrupted.")
+                if isinstance(item, Upsampled):
+                    for name in self._outputs:
+                        encoding = self.settings.output_encoding
+                        message = encoder.output(name, item.frame, item.result, encoding)
+                        data = types.serialize_cdr(message, OUTPUTS[name])
+                        writer.write(Record(OUTPUT_PREFIX + name, item.frame.pair.received, data))
+                    self.written += 1
+                elif item.data:
+                    writer.write(item)
+                watch(item)
+
+    def _upsampled(self, items: Iterator[Frame | Record]) -> Iterator[Upsampled | Record]:
+        self.upsampler.warm_up()
+        for item in items:
+            if isinstance(item, Frame):
+                start = time.perf_counter()
+                result = self.upsampler(item.color, item.depth, item.rig)
+                yield Upsampled(item, result, time.perf_counter() - start)
+            else:
+                yield item
+
+
+def _partial_name(out: Path) -> Path:
+    names = (out.with_name(f"{out.name}.partial{n or ''}") for n in count())
+    return next(name for name in names if not name.exists())

@@ -1,0 +1,111 @@
+"""`edgesr benchmark`."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from edgesr_ros.cli.console import print_table
+from edgesr_ros.cli.options import (
+    RigCommand,
+    camera_options,
+    check_report,
+    chosen,
+    overwrite_option,
+    report_option,
+    setting_options,
+)
+from edgesr_ros.errors import InputError
+from edgesr_ros.settings import SPECS, Settings
+
+STANDARD_DATA = {
+    "point": ("middlebury/test", "sintel"),
+    "area": ("middlebury/test",),
+    "rig": ("bags/tof_vga", "bags/tof_1280"),
+    "speed": ("bags/tof_vga", "bags/kinect_v2"),
+    "slam": ("sequences/tum_fr1_xyz", "sequences/icl_living_room_2"),
+}
+_EXISTING = click.Path(exists=True, path_type=Path)
+
+
+@click.command(cls=RigCommand)
+@click.argument("suite", type=click.Choice(list(STANDARD_DATA)))
+@click.argument("paths", nargs=-1, type=_EXISTING)
+@click.option("--data", envvar="EDGESR_DATA", show_envvar=True, help="The standard data's folder.")
+@click.option(
+    "--method",
+    "methods",
+    type=click.Choice(SPECS["method"].choices),
+    multiple=True,
+    help="Only this method.  [default: both]",
+)
+@click.option("--generated", is_flag=True, help="speed: use generated frames, and no data.")
+@click.option(
+    "--ground-truth", default="/ground_truth/depth", show_default=True, help="rig: its topic."
+)
+@click.option("--intrinsics", type=float, nargs=4, help="slam: FX FY CX CY of another camera.")
+@report_option
+@overwrite_option
+@camera_options
+@setting_options(but=("method", "sensor", "output_encoding"))
+def benchmark(
+    suite: str,
+    paths: tuple[Path, ...],
+    data: str | None,
+    methods: tuple[str, ...],
+    generated: bool,
+    ground_truth: str,
+    intrinsics: tuple[float, ...] | None,
+    report: Path | None,
+    overwrite: bool,
+    **options: Any,
+) -> None:
+    """Score both methods beside their peers.
+
+    PATHS are folders of scenes (point, area), bags (rig, speed) or TUM-layout sequences (slam).
+    Without any, the suite runs on the standard data; docs/results.md says where to get it.
+
+    \b
+      edgesr benchmark point my_scenes --report report
+      edgesr benchmark rig my_bag --ground-truth /truth
+      edgesr benchmark speed --generated
+    """
+    from edgesr_ros.evaluation.report import Report
+    from edgesr_ros.evaluation.suites import Run, levels, rig, slam, speed
+
+    values, topics = chosen(options)
+    settings = Settings(**values)
+    if not (paths or data or (generated and suite == "speed")):
+        raise InputError("There is no data; give PATHS, or set EDGESR_DATA (see docs/results.md).")
+    if settings.weights and len(methods) != 1:
+        raise InputError("Weights belong to one method; name it with --method.")
+    if suite in ("point", "area", "slam") and settings.output_scale != 1:
+        raise InputError(f"The {suite} suite scores at full size; leave --output-scale out.")
+    check_report(report, overwrite)
+    findings = Report(f"edgesr benchmark {suite}", asdict(settings))
+    topics |= {"ground_truth": ground_truth} if suite == "rig" else {}
+    run = Run(settings, methods or SPECS["method"].choices, findings, report is not None, topics)
+
+    paths = paths or tuple(Path(data or "", name) for name in STANDARD_DATA[suite])
+    job = {
+        "point": partial(levels.run_levels, run, "point"),
+        "area": partial(levels.run_levels, run, "area"),
+        "rig": partial(rig.run_rig, run),
+        "speed": partial(speed.run_speed, run),
+        "slam": partial(slam.run_slam, run, intrinsics=intrinsics),
+    }[suite]
+    steps: list[Callable[[], None]] = [partial(job, path) for path in paths]
+    if suite == "speed":
+        steps = [partial(speed.run_generated_speed, run)] if generated else steps
+        steps += [partial(speed.run_scaling, run)] if "fast" in run.methods else []
+    for step in steps:
+        shown = len(findings.tables)
+        step()
+        for table in findings.tables[shown:]:
+            print_table(table)
+    if report:
+        findings.save(report)
+        click.echo(f"Wrote {report / 'report.html'}")

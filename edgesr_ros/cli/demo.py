@@ -1,0 +1,38 @@
+"""`edgesr demo`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from edgesr_ros.cli.console import print_table
+from edgesr_ros.cli.options import overwrite_option, setting_options
+from edgesr_ros.core.upsampler import Upsampler
+from edgesr_ros.errors import InputError
+from edgesr_ros.files.images import encode_file
+from edgesr_ros.files.output import check_output, write_file
+
+OWN_PICTURE = Path("edgesr_demo.png")
+
+
+@click.command()
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help=f"The picture, .png or .jpg.  [default: {OWN_PICTURE}, renewed on each run]",
+)
+@overwrite_option
+@setting_options("method", "device", "precision", "threads", "weights")
+def demo(out: Path | None, overwrite: bool, **settings: Any) -> None:
+    """Run the whole pipeline on a real photograph, with a picture and scores."""
+    from edgesr_ros.evaluation.demo import run_demo
+
+    picture_path = out or OWN_PICTURE
+    if picture_path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise InputError(f"{out} is no picture's name; end it in .png or .jpg.")
+    check_output(picture_path, overwrite=overwrite or out is None)
+    click.echo("Upsampling. The first run on a machine compiles for about a minute.", err=True)
+    table, picture = run_demo(Upsampler(**settings))
+    write_file(picture_path, encode_file(picture, picture_path.suffix))
+    print_table(table)
+    click.echo(f"Wrote {picture_path}")

@@ -1,0 +1,1 @@
+"""The fast method from the network on, on a CUDA device."""

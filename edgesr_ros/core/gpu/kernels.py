@@ -1,0 +1,132 @@
+"""The CUDA kernels. They only share out the work; the arithmetic is the CPU kernels' own.
+
+Each of a cell's 16 lanes is a thread: a block's x is the lane, and its y counts cells or samples.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numba import cuda
+
+from edgesr_ros.core.arrays import Array, Bytes, Floats
+from edgesr_ros.core.fast import cells, edges, fill, sides
+from edgesr_ros.core.fast.cells import CELL
+from edgesr_ros.core.fast.planes import U, V, W
+from edgesr_ros.core.fast.same import NOTES
+from edgesr_ros.core.fast.survey import CANDIDATES
+from edgesr_ros.core.gpu.porting import ported
+from edgesr_ros.core.lanes import LANES
+
+BLOCK = LANES, 8
+
+
+@cuda.jit(device=True)
+def _load(array: Any, index: Any) -> Any:
+    # A thread's private scratch array has one lane, which the remainder selects.
+    return array[index[:-1] + (index[-1] + cuda.threadIdx.x % array.shape[-1],)]  # noqa: RUF005
+
+
+@cuda.jit(device=True)
+def _store(array: Any, index: Any, value: Any) -> None:
+    array[index[:-1] + (index[-1] + cuda.threadIdx.x % array.shape[-1],)] = value  # noqa: RUF005
+
+
+@cuda.jit(device=True)
+def _where(flag: Any, chosen: Any, otherwise: Any) -> Any:
+    return np.float32(chosen) if flag else np.float32(otherwise)
+
+
+@cuda.jit(device=True)
+def _spread(number: Any) -> Any:
+    return np.float32(number)
+
+
+_port = partial(
+    ported, replacements={"load": _load, "store": _store, "where": _where, "spread": _spread}
+)
+_choose_in_cell, _trace_pixel = _port(sides.choose_in_cell), _port(edges.trace_pixel)
+_cell_span, _plane_of = _port(cells.cell_span), _port(fill.plane_of)
+_is_believed, _blend_share = _port(fill.is_believed), _port(fill.blend_share)
+_resolve = _port(fill.resolve)
+
+
+@cuda.jit(device=True)
+def _place() -> tuple[int, int]:
+    return cuda.blockIdx.x * cuda.blockDim.y + cuda.threadIdx.y, cuda.threadIdx.x
+
+
+@cuda.jit
+def choose_sides(
+    outputs: Floats,
+    color: Bytes,
+    table: Floats,
+    places: Array,
+    distance2: Floats,
+    pixels: Floats,
+    candidates: Array,
+    rules: Floats,
+    w: Floats,
+    confidence: Floats,
+) -> None:
+    n, lane = _place()
+    notes = cuda.local.array((CANDIDATES, NOTES, 1), np.float32)
+    if n < len(places) and candidates[n, 0] >= 0:
+        w[n, lane], confidence[n, lane] = _choose_in_cell(
+            n, outputs, color, table, places, distance2, pixels, candidates, rules, notes
+        )
+
+
+@cuda.jit
+def trace_edges(
+    table: Floats,
+    places: Array,
+    slots: Array,
+    nearest: Array,
+    w: Floats,
+    tolerance: float,
+    least_step: float,
+    found: Bytes,
+) -> None:
+    n, lane = _place()
+    if n < len(places):
+        _trace_pixel(n, lane, table, places, slots, nearest, w, tolerance, least_step, found)
+
+
+@cuda.jit
+def blend(table: Floats, rules: Floats, slots: Array, w: Floats, sums: Floats) -> None:
+    sample, lane = _place()
+    if sample >= table.shape[1] or table[W, sample] == 0:
+        return
+    plane, radius = _plane_of(table, sample), rules[fill.BLEND_RADIUS]
+    if _is_believed(table, sample, rules, slots, w):
+        top, bottom = _cell_span(plane[V], radius, 0, slots.shape[0])
+        left, right = _cell_span(plane[U], radius, 0, slots.shape[1])
+        for row in range(top, bottom):
+            for column in range(left, right):
+                weight, total = _blend_share(plane, row, column, np.float32(1) / (radius * radius))
+                if weight > 0:
+                    cuda.atomic.add(sums, (row, column, 0, lane), weight)
+                    cuda.atomic.add(sums, (row, column, 1, lane), total)
+
+
+@cuda.jit
+def resolve(
+    sums: Floats,
+    near_edge: Floats,
+    rules: Floats,
+    slots: Array,
+    distance2: Floats,
+    w: Floats,
+    side_confidence: Floats,
+    depth: Floats,
+    confidence: Floats,
+) -> None:
+    cell, lane = _place()
+    row, column = cell // slots.shape[1], cell % slots.shape[1]
+    y, x = row * CELL + lane // CELL, column * CELL + lane % CELL
+    if y < depth.shape[0] and x < depth.shape[1]:
+        weight, total = sums[row, column, 0, lane], sums[row, column, 1, lane]
+        depth[y, x], confidence[y, x] = _resolve(
+            slots[row, column], weight, total, near_edge[y, x], rules, distance2, w, side_confidence
+        )

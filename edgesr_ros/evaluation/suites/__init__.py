@@ -1,0 +1,32 @@
+"""The benchmark suites. Each adds its tables and pictures to a report; see docs/results.md."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from edgesr_ros.core.upsampler import Upsampler
+from edgesr_ros.evaluation.charts import accuracy_against_time
+from edgesr_ros.evaluation.report import Report, Table
+from edgesr_ros.settings import Settings
+
+
+@dataclass(frozen=True)
+class Run:
+    """What the user asked of a suite."""
+
+    settings: Settings
+    methods: tuple[str, ...]
+    report: Report
+    with_pictures: bool = False
+    topics: dict[str, str] = field(default_factory=dict)
+
+    def upsampler(self, **changes: Any) -> Upsampler:
+        upsampler = Upsampler(**asdict(replace(self.settings, **changes)))
+        upsampler.warm_up()
+        return upsampler
+
+    def add_comparison(self, table: Table, error: str, time: str) -> None:
+        """Adds a table of methods, and ahead of the other pictures its chart."""
+        self.report.tables.append(table)
+        if self.with_pictures:
+            self.report.add_picture(table.title, accuracy_against_time(table, error, time))
+            self.report.pictures.insert(0, self.report.pictures.pop())

@@ -1,0 +1,121 @@
+"""`speed`: one `Upsampler` call, beside the peers on the same frames."""
+
+import cProfile
+import resource
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from edgesr_ros.bags.frames import FrameReader
+from edgesr_ros.bags.inputs import choose_inputs
+from edgesr_ros.bags.reader import open_bag
+from edgesr_ros.core.arrays import Array
+from edgesr_ros.core.camera import Rig
+from edgesr_ros.core.inputs import checked_depth
+from edgesr_ros.core.upsampler import Upsampler
+from edgesr_ros.evaluation.peers import rig_filters, splat
+from edgesr_ros.evaluation.report import Table
+from edgesr_ros.evaluation.scores import Scores, fill_from_nearest
+from edgesr_ros.evaluation.suites import Run
+from edgesr_ros.evaluation.timing import timed
+from edgesr_ros.simulation.footage import generated_footage
+
+Call = tuple[Array, Array, Rig]
+FRAMES = 6
+ROUNDS = 10  # each times ours on every frame and the peers on one, so both meet the same machine
+STAGES = {
+    "rectify": "rectify colour",
+    "project_samples": "project samples",
+    "fit_planes": "fit planes",
+    "contested_cells": "find contested cells",
+    "survey_cells": "survey them",
+    "link_cells": "link them",
+    "forward": "network",
+    "choose_sides": "choose sides",
+    "trace_edges": "trace edges",
+    "fill": "fill",
+}
+
+
+def run_speed(run: Run, path: Path) -> None:
+    with open_bag(path) as bag:
+        reader = FrameReader(bag, choose_inputs(bag, run.settings, run.topics), run.settings)
+        unit = reader.settings.depth_unit
+        calls = [(f.color, f.depth, f.rig) for f in islice(reader.frames(), FRAMES)]
+    _compare(run, path.name, calls, unit)
+
+
+def run_generated_speed(run: Run) -> None:
+    for width, height in (640, 480), (1920, 1080):
+        calls = [shot[:3] for shot in generated_footage(width, height, 2)]
+        _compare(run, "generated", calls, run.settings.depth_unit)
+
+
+def run_scaling(run: Run) -> None:
+    """One scene tiled, so that its share of edges stays; then a frame that is edges everywhere."""
+    upsampler, rows = run.upsampler(method="fast"), {}
+    color, depth, _, _ = next(generated_footage(630, 480, 1))
+    noise = np.random.default_rng(0).choice(np.float32([1, 1.5, 2.5]), (360, 640))
+    frames = {
+        "630x480": (color, depth[:160, :210]),
+        "the same, ten times": (np.tile(color, (5, 2, 1)), np.tile(depth[:160, :210], (5, 2))),
+        "640x480, edges everywhere": (np.tile(color, (1, 2, 1))[:, :640], noise[:160, :213]),
+        "1920x1080, edges everywhere": (np.tile(color, (3, 4, 1))[:1080, :1920], noise),
+    }
+    for name, frame in frames.items():
+        rows[name] = {"median ms": timed(partial(upsampler, *frame), repeats=15)[1]}
+    run.report.tables.append(Table("speed: scaling and the worst case, without a rig", rows))
+
+
+def _compare(run: Run, name: str, calls: list[Call], unit: float) -> None:
+    ours = {method: run.upsampler(method=method, depth_unit=unit) for method in run.methods}
+    if "fast" in ours:
+        ours["fast, float32"] = run.upsampler(method="fast", depth_unit=unit, precision="float32")
+    first = next(iter(ours.values()))
+    for call in calls:
+        first(*call)
+    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+    times: dict[str, list[float]] = {}
+    for turn in range(ROUNDS):
+        for label, upsampler in ours.items():
+            batch = calls[:1] if label == "paper" else calls
+            for call in batch if turn == 0 else batch[-1:] if label != "paper" else ():
+                upsampler(*call)  # the peers have pushed our tables out of the cache
+            times.setdefault(label, []).extend(timed(partial(upsampler, *c))[1] for c in batch)
+        color, depth, rig = calls[turn % len(calls)]
+        color = first.register(color, depth, rig)[0]
+        rig = Rig(rig.color.resized(*color.shape[1::-1]), rig.depth, rig.depth_to_color)
+        plain = fill_from_nearest(splat(checked_depth(depth, unit, 0), rig))
+        for label, peer in rig_filters(rig.spacing).items():
+            times.setdefault(label, []).append(timed(partial(peer, color, plain))[1])
+
+    medians = {label: float(np.median(values)) for label, values in times.items()}
+    rows = {
+        label: {"median ms": medians[label], "99th percentile": float(np.percentile(values, 99))}
+        | {f"x {peer}": medians[peer] / medians[label] for peer in times if peer not in ours}
+        for label, values in times.items()
+    }
+    title = f"speed, {name}, {color.shape[1]}x{len(color)} on {first.device}"
+    note = f"The process's peak memory so far: {memory:.0f} MB. 'x' is how many times as fast."
+    run.report.tables.append(Table(title, rows, note))
+    if "fast" in ours:
+        run.report.tables.append(Table(f"{title}: stages of fast", _stages(ours["fast"], calls)))
+
+
+def _stages(upsampler: Upsampler, calls: list[Call]) -> dict[str, Scores]:
+    with cProfile.Profile() as profile:
+        for call in 3 * calls:
+            upsampler(*call)
+    seconds: dict[str, float] = {}
+    for entry in profile.getstats():
+        if not isinstance(entry.code, str) and "edgesr_ros" in entry.code.co_filename:
+            name = entry.code.co_name
+            seconds[name] = max(seconds.get(name, 0), entry.totaltime)
+    return {
+        label: {"mean ms": 1000 * seconds[name] / (3 * len(calls))}
+        for name, label in STAGES.items()
+        if name in seconds
+    }

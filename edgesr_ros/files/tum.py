@@ -1,0 +1,77 @@
+"""Sequences in the TUM RGB-D layout: rgb.txt and depth.txt list `stamp file`, depth in 1/5000 m."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from edgesr_ros.core.arrays import Array
+from edgesr_ros.errors import InputError
+from edgesr_ros.messages.header import SECOND
+from edgesr_ros.messages.pairing import pair_stamps
+from edgesr_ros.settings import Settings
+
+UNIT = 1 / 5000
+
+
+class Entry(NamedTuple):
+    stamp: int
+    label: str  # the stamp as written, which names the output files
+    path: Path
+
+
+def read_pairs(folder: Path, settings: Settings) -> list[tuple[Entry, Entry]]:
+    colors, depths = _read_list(folder / "rgb.txt"), _read_list(folder / "depth.txt")
+    indices = pair_stamps([e.stamp for e in colors], [e.stamp for e in depths], settings)
+    if not indices:
+        raise InputError(f"No stamps of rgb.txt and depth.txt in {folder} pair; raise max_skew.")
+    return [(colors[i], depths[j]) for i, j in indices]
+
+
+def read_positions(folder: Path, seconds: Sequence[float]) -> Array:
+    """Where groundtruth.txt has the camera at the given times."""
+    path = folder / "groundtruth.txt"
+    try:
+        poses = np.loadtxt(path, ndmin=2, usecols=range(4), encoding="utf-8-sig")
+        return np.column_stack([np.interp(seconds, poses[:, 0], poses[:, n]) for n in (1, 2, 3)])
+    except ValueError as error:
+        raise InputError(
+            f"{path} needs lines of `stamp tx ty tz qx qy qz qw` ({error})."
+        ) from error
+
+
+def write_lists(folder: Path, pairs: list[tuple[Entry, Entry]]) -> None:
+    """`Entry.path` is relative to `folder` here."""
+    colors, depths = (
+        [f"{e.label} {e.path.as_posix()}" for e in side] for side in zip(*pairs, strict=True)
+    )
+    # Some SLAM systems skip three header lines without looking at them.
+    for name, lines in ("rgb", colors), ("depth", depths):
+        header = [f"# {name} images", "# upsampled by edgesr", "# timestamp filename"]
+        (folder / f"{name}.txt").write_text("\n".join([*header, *lines, ""]))
+    associations = "".join(f"{c} {d}\n" for c, d in zip(colors, depths, strict=True))
+    (folder / "associations.txt").write_text(associations)
+
+
+def _read_list(path: Path) -> list[Entry]:
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except (OSError, UnicodeError) as error:
+        raise InputError(
+            f"Cannot read {path} ({error}); a TUM-layout folder has rgb.txt and depth.txt in UTF-8."
+        ) from error
+    entries = {}
+    for number, line in enumerate(lines, 1):
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        match = re.fullmatch(r"\s*(\d{1,12}(?:\.\d{0,12})?)\s+(\S.*?)\s*", line)
+        if not match:
+            raise InputError(f"Line {number} of {path} is {line!r}; write `seconds filename`.")
+        stamp = int(Decimal(match[1]) * SECOND)
+        entry = Entry(stamp, match[1], path.parent / match[2].replace("\\", "/"))
+        if entries.setdefault(stamp, entry).path != entry.path:
+            raise InputError(f"Line {number} of {path} repeats the stamp {match[1]}; remove one.")
+    return sorted(entries.values())

@@ -1,0 +1,137 @@
+"""Pairs two streams of images, through unequal rates, missing stamps and clock resets."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+
+from edgesr_ros.messages.header import SECOND, Message, stamp_of
+from edgesr_ros.messages.matching import Arrival, Match, Matcher, NearestMatcher
+from edgesr_ros.messages.topics import COLOR, DEPTH
+from edgesr_ros.settings import Settings
+
+DEFAULT_SKEW = SECOND // 20
+RESET = SECOND // 4  # a stamp that goes back by more is a clock reset; by less, a stale image
+
+
+@dataclass(frozen=True)
+class Pair:
+    color: Message
+    depth: Message
+    stamp: int  # of the output
+    skew: int  # depth's time less colour's
+    received: int
+
+
+class Stream:
+    def __init__(self, queue_size: int) -> None:
+        self.count = 0
+        self.last: Arrival | None = None
+        self.unpaired: deque[Arrival] = deque(maxlen=queue_size)
+        self.periods: deque[int] = deque(maxlen=15)
+
+
+class Pairing:
+    def __init__(
+        self,
+        settings: Settings,
+        queue_size: int,
+        make_matcher: Callable[[int], Matcher] = NearestMatcher,
+    ) -> None:
+        self.streams = Stream(queue_size), Stream(queue_size)
+        self.count = 0
+        self._max_skew = round(settings.max_skew * SECOND)
+        self._offsets = 0, round(settings.stamp_offset * SECOND)
+        self._new_matcher = lambda: make_matcher(queue_size)
+        self._matcher = self._new_matcher()
+        self._by_receipt = False
+        self._last_stamp = -1
+        self._lags: deque[int] = deque(maxlen=15)
+
+    def add(self, index: int, message: Message, received: int) -> list[Pair]:
+        stream, arrival = self.streams[index], Arrival(message, stamp_of(message), received)
+        stream.count += 1
+        step = _step(stream.last, arrival) if stream.last else None
+        if step is not None and -RESET <= step <= 0:
+            return []
+        if step is not None and step > 0:
+            stream.periods.append(step)
+        is_reset = step is not None and step < 0
+        if is_reset:
+            stream.unpaired.clear()
+            self._last_stamp = -1
+        stream.last = arrival
+        stream.unpaired.append(arrival)
+        if (color := self.streams[COLOR].last) and (depth := self.streams[DEPTH].last):
+            self._lags.append((depth.stamp - depth.received) - (color.stamp - color.received))
+
+        # When a driver stamps 0, the time of receipt is all there is to go by.
+        by_receipt = any(s.last is not None and s.last.stamp == 0 for s in self.streams)
+        news = [(index, arrival)]
+        if is_reset or by_receipt != self._by_receipt:
+            self._matcher, self._by_receipt = self._new_matcher(), by_receipt
+            news = [(i, waiting) for i, s in enumerate(self.streams) for waiting in s.unpaired]
+        matches = []
+        for i, new in news:
+            new.time = new.received if by_receipt else new.stamp + self._offsets[i]
+            matches += self._matcher.add(i, new, self.limit, min(self.limit, self._half_period()))
+        return self._pairs(matches)
+
+    def flush(self) -> list[Pair]:
+        return self._pairs(self._matcher.flush(self.limit))
+
+    @property
+    def limit(self) -> int:
+        return self._max_skew if self._max_skew >= 0 else min(self._half_period(), DEFAULT_SKEW)
+
+    def explain_mismatch(self) -> str:
+        """Why nothing pairs, once both streams have sent something."""
+        colors, depths = ([*s.unpaired, s.last] for s in self.streams)
+        lag = min((d.stamp - c.stamp for c in colors for d in depths if c and d), key=abs)
+        # Between two clocks, the nearest stamps say nothing; the times of receipt do.
+        lag = clocks if abs(clocks := int(median(self._lags))) > RESET else lag
+        return (
+            f"No colour and depth stamps are within {self.limit / SECOND:.3g} s of each other: "
+            f"depth is stamped {lag / SECOND:+.3f} s from colour. If their clocks differ, set "
+            f"stamp_offset to {-lag / SECOND:.3f}; if they are taken apart, raise max_skew."
+        )
+
+    def _half_period(self) -> int:
+        periods = [median(stream.periods) for stream in self.streams if stream.periods]
+        return int(min(periods, default=2 * max(self._max_skew, DEFAULT_SKEW)) // 2)
+
+    def _pairs(self, matches: list[Match]) -> list[Pair]:
+        pairs = []
+        for color, depth in matches:
+            for stream, used in zip(self.streams, (color, depth), strict=True):
+                while stream.unpaired and stream.unpaired[0].time <= used.time:
+                    stream.unpaired.popleft()
+            received = max(color.received, depth.received)
+            # Simulated time really starts at 0, but two streams that stay there have no clock.
+            stamp = color.stamp or depth.stamp or (received if self.count else 0)
+            if stamp > self._last_stamp:
+                self._last_stamp, self.count = stamp, self.count + 1
+                skew = depth.time - color.time
+                pairs.append(Pair(color.message, depth.message, stamp, skew, received))
+        return pairs
+
+
+def _step(before: Arrival, after: Arrival) -> int:
+    if before.stamp == after.stamp == 0:
+        return after.received - before.received or 1
+    return after.stamp - before.stamp
+
+
+def pair_stamps(colors: list[int], depths: list[int], settings: Settings) -> list[tuple[int, int]]:
+    """The same rule for two whole, increasing lists of stamps; the pairs are indices."""
+    steps = [[b - a for a, b in pairwise(stamps)] for stamps in (colors, depths)]
+    half_period = int(min([median(step) / 2 for step in steps if step], default=DEFAULT_SKEW))
+    limit = round(settings.max_skew * SECOND)
+    limit = limit if limit >= 0 else min(half_period, DEFAULT_SKEW)
+    matcher, matches = NearestMatcher(max(len(colors), len(depths))), []
+    for stream, stamps in enumerate((colors, depths)):
+        offset = stream * round(settings.stamp_offset * SECOND)
+        for index, stamp in enumerate(stamps):
+            matches += matcher.add(stream, Arrival(index, stamp, 0, stamp + offset), limit, 0)
+    return [(color.message, depth.message) for color, depth in matches + matcher.flush(limit)]

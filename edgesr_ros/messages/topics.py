@@ -1,0 +1,19 @@
+"""What ROS's naming conventions say of an image topic."""
+
+COLOR, DEPTH = 0, 1  # the two streams, as indices
+STREAM_NAMES = ("colour", "depth")
+TRANSPORTS = ("compressed", "compressedDepth")
+
+
+def without_transport(topic: str) -> str:
+    base, _, last = topic.rpartition("/")
+    return base if last in TRANSPORTS else topic
+
+
+def info_beside(topic: str) -> str:
+    return f"{without_transport(topic).rpartition('/')[0]}/camera_info"
+
+
+def is_rectified(topic: str) -> bool:
+    """A rectified image shares its info with the raw one, so only its name tells them apart."""
+    return "rect" in without_transport(topic).rpartition("/")[2].split("_")

@@ -1,0 +1,69 @@
+"""A subscription that follows its publisher's message type, transport and QoS."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from edgesr_ros.messages.encoding import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
+from edgesr_ros.messages.header import Message
+from edgesr_ros.messages.topics import without_transport
+
+_CLASSES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage, CAMERA_INFO: CameraInfo}
+
+
+class Subscription:
+    """Reliable if it can be, since Fast DDS loses most large best-effort images.
+
+    `topic` is a resolved name. `transport` is tried if only that version of an image is published.
+    """
+
+    def __init__(
+        self, node: Node, topic: str, callback: Callable[[Message], None], transport: str | None
+    ) -> None:
+        self.topic, self.has_publisher, self.last_heard = topic, False, -float("inf")
+        self._node, self._callback = node, callback
+        self._topics = [topic, f"{topic}/{transport}"] if transport else [topic]
+        self._kinds = (IMAGE, COMPRESSED_IMAGE) if transport else (CAMERA_INFO,)
+        kind = (
+            COMPRESSED_IMAGE if transport and topic != without_transport(topic) else self._kinds[0]
+        )
+        self._terms = topic, kind, True, False
+        self._subscription: Any = None
+        self.follow()
+
+    def follow(self) -> None:
+        """Call it often: a camera may start late, or restart with other settings."""
+        offer = next(filter(None, map(self._offer, self._topics)), None)
+        self.has_publisher = offer is not None
+        if self._subscription and offer in (None, self._terms):
+            return
+        if self._subscription:
+            self._node.destroy_subscription(self._subscription)
+        self._terms = topic, kind, is_reliable, is_latched = offer or self._terms
+        qos = QoSProfile(
+            depth=5,
+            reliability=ReliabilityPolicy["RELIABLE" if is_reliable else "BEST_EFFORT"],
+            durability=DurabilityPolicy["TRANSIENT_LOCAL" if is_latched else "VOLATILE"],
+        )
+        self._subscription = self._node.create_subscription(_CLASSES[kind], topic, self._hear, qos)
+
+    def _offer(self, topic: str) -> tuple[str, str, bool, bool] | None:
+        publishers = self._node.get_publishers_info_by_topic(topic)
+        publishers = [publisher for publisher in publishers if publisher.topic_type in self._kinds]
+        if not publishers:
+            return None
+        profiles = [publisher.qos_profile for publisher in publishers]
+        is_reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in profiles)
+        # An info may be sent only once; an old image is of no use.
+        is_latched = self._kinds == (CAMERA_INFO,) and all(
+            qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in profiles
+        )
+        return topic, publishers[0].topic_type, is_reliable, is_latched
+
+    def _hear(self, message: Message) -> None:
+        self.last_heard = time.monotonic()
+        self._callback(message)
