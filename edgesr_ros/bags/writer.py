@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Final
 
 from rosbags import rosbag2
 from rosbags.interfaces import (
@@ -16,7 +17,7 @@ from rosbags.interfaces import (
 
 from edgesr_ros.bags.reader import Bag, Record, Topic
 
-_METADATA_VERSION = 8  # Humble cannot read 9, and every later distribution reads 8
+_METADATA_VERSION: Final = 8  # Humble cannot read 9, and every later distribution reads 8
 _UNKNOWN_DIGEST = "RIHS01_" + "0" * 64
 _DEFAULT_TIME = QosTime(0, 0)
 _LATCHED = Qos(

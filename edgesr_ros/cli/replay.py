@@ -92,7 +92,8 @@ def replay(
     if ground_truth:
         if not log.scores():
             raise InputError(
-                f"Nothing on {ground_truth} is stamped like a colour image, so there are no scores; stamp it so."
+                f"Nothing on {ground_truth} is stamped like a colour image, "
+                f"so there are no scores; stamp it so."
             )
         print_table(Table(f"Against {ground_truth}", {settings.method: log.scores()}))
 

@@ -1,11 +1,22 @@
-"""How the kernels are compiled: cached, free of the GIL, and true to NaN, which marks holes."""
+"""How the kernels are compiled: cached, free of the GIL, and true to NaN, which marks holes.
+
+Numba's cache notices changes to a kernel's own file only. After editing a helper that another
+file inlines, delete the `__pycache__` folders.
+"""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
+import numpy as np
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Kernel = Callable[..., Any]  # compiled code takes any number where it says int or float
+
+# Casts inside kernels. A prange counter is unsigned, and would turn sums into floats; an unsigned
+# index spares the test for negative ones; a plain float would make arithmetic double precision.
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+unsigned: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
+single: Callable[[Any], float] = np.float32  # type: ignore[assignment]
 
 _OPTIONS = {
     "cache": True,
@@ -15,14 +26,14 @@ _OPTIONS = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Kernel) -> Kernel:
     return numba.njit(**_OPTIONS)(function)
 
 
-def parallel_kernel(function: Function) -> Function:
+def parallel_kernel(function: Kernel) -> Kernel:
     return numba.njit(parallel=True, **_OPTIONS)(function)
 
 
-def inlined(function: Function) -> Function:
+def inlined(function: Kernel) -> Kernel:
     """For a kernel's helpers: a real call would count references to each array, per pixel."""
     return numba.njit(inline="always", **_OPTIONS)(function)

@@ -9,7 +9,7 @@ from numba import prange
 
 from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.camera import Camera, Rig
-from edgesr_ros.core.jit import parallel_kernel
+from edgesr_ros.core.jit import parallel_kernel, single, unsigned
 from edgesr_ros.core.lens import rays
 
 HIDING_STEP = 1.03  # a surface hides what lies this many times as far, so noise hides nothing
@@ -26,6 +26,7 @@ class Samples:
     spacing: float  # output pixels from one sample to the next
     shape: tuple[int, int]  # the output image's height and width
     parallax: tuple[float, float] = (0, 0)  # how far u and v move per unit of inverse depth
+    roll: float = 0  # radians from the output's rows to the sensor's
 
 
 def grid_samples(
@@ -53,7 +54,8 @@ def project_samples(depth: Floats, rig: Rig) -> Samples:
     size *= rig.spacing
     z = _visible(u, v, z, size, rig.spacing, *rig.color.shape)
     across, down = rig.color.k[:2, :2] @ rig.depth_to_color[:2, 3]
-    return Samples(u, v, z, rig.spacing, rig.color.shape, (across, down))
+    roll = math.atan2(rig.depth_to_color[1, 0], rig.depth_to_color[0, 0])
+    return Samples(u, v, z, rig.spacing, rig.color.shape, (across, down), roll)
 
 
 @lru_cache(maxsize=4)
@@ -90,7 +92,7 @@ def _visible(
     """`z` less the samples that are far outside the image or behind another's footprint."""
     # Where samples are denser than pixels the nearest one takes the pixel, so thin things survive.
     step = 1.0 if spacing < 1 else 0.8 * spacing
-    margin, per_step = np.float32(math.ceil(4 * spacing) + 0.5), np.float32(1 / step)
+    margin, per_step = single(math.ceil(4 * spacing) + 0.5), single(1 / step)
     rows, columns = int((height + 2 * margin) / step) + 1, int((width + 2 * margin) / step) + 1
     shape = z.shape
     u, v, z, size = u.ravel(), v.ravel(), z.ravel(), size.ravel()
@@ -102,19 +104,19 @@ def _visible(
     )
     for n in range(z.size):
         x, y = (u[n] + margin) * per_step, (v[n] + margin) * per_step
-        if 0 <= x < columns and 0 <= y < rows and z[n] < front_z[np.uint32(y), np.uint32(x)]:
-            front_z[np.uint32(y), np.uint32(x)], front[np.uint32(y), np.uint32(x)] = z[n], n
+        if 0 <= x < columns and 0 <= y < rows and z[n] < front_z[unsigned(y), unsigned(x)]:
+            front_z[unsigned(y), unsigned(x)], front[unsigned(y), unsigned(x)] = z[n], n
 
     visible = np.empty_like(z)
     for n in prange(z.size):
         x, y = (u[n] + margin) * per_step, (v[n] + margin) * per_step
         is_visible = 0 <= x < columns and 0 <= y < rows and z[n] > 0
         if is_visible:
-            reach, hider = np.float32(1.1 * FOOTPRINT) * size[n] * per_step, z[n] / HIDING_STEP
+            reach, hider = single(1.1 * FOOTPRINT) * size[n] * per_step, z[n] / HIDING_STEP
             is_visible = spacing >= 1 or front_z[int(y), int(x)] >= hider
             for row in range(max(int(y - reach), 0), min(int(y + reach) + 1, rows)):
                 for column in range(max(int(x - reach), 0), min(int(x + reach) + 1, columns)):
-                    if front_z[np.uint32(row), np.uint32(column)] < hider:
+                    if front_z[unsigned(row), unsigned(column)] < hider:
                         other = front[row, column]
                         apart = max(abs(u[other] - u[n]), abs(v[other] - v[n]))
                         is_visible &= apart > FOOTPRINT * size[other]

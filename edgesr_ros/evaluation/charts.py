@@ -41,7 +41,7 @@ def trajectories(paths: dict[str, Array]) -> Bytes:
     shown = np.argsort(np.ptp(next(iter(paths.values())), axis=0))[:0:-1]
     for index, (name, positions) in enumerate(paths.items()):
         style = {"color": "black", "linewidth": 2.5} if index == 0 else {"linewidth": 1}
-        axes.plot(*positions[:, shown].T, label=name, **style)  # type: ignore[arg-type]
+        axes.plot(*positions[:, shown].T, label=name, **style)
     axes.set(xlabel=f"{'xyz'[shown[0]]} (m)", ylabel=f"{'xyz'[shown[1]]} (m)", aspect="equal")
     figure.legend(loc="outside right upper")
     return _rendered(figure)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -72,7 +73,7 @@ class RecordingLog:
 
         names = mean_scores(self.frames)
         series = {name: [row.get(name, math.nan) for row in self.frames] for name in names}
-        summaries = {"mean": np.nanmean, "least": np.nanmin, "greatest": np.nanmax}
+        summaries: dict[str, Any] = {"mean": np.nanmean, "least": np.nanmin, "greatest": np.nanmax}
         rows = {
             kind: {k: float(summary(v)) for k, v in series.items() if math.isfinite(names[k])}
             for kind, summary in summaries.items()

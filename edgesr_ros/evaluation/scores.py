@@ -12,7 +12,7 @@ FLYING_RADIUS = 8  # pixels
 
 
 def rig_scores(depth: Floats, truth: Floats) -> Scores:
-    """Both in metres, NaN for holes. Empty pixels take the nearest output before they are judged."""
+    """Both in metres, NaN for holes. Empty pixels are judged by the nearest output."""
     known = truth > 0
     if not known.any():
         return dict.fromkeys(("coverage %", "error mm", "bad %", "flying %"), np.nan)

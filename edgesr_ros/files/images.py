@@ -22,7 +22,7 @@ def decode_file(data: Array | bytes, name: str) -> Array:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            check_size(f"The {name}", *Image.open(io.BytesIO(data)).size)
+            check_size(f"The {name}", *Image.open(io.BytesIO(bytes(data))).size)
     except Image.DecompressionBombError as error:
         raise InputError(
             f"The {name} is over {MAX_SIDE} pixels a side; make it smaller."

@@ -63,7 +63,7 @@ def _read_list(path: Path) -> list[Entry]:
         raise InputError(
             f"Cannot read {path} ({error}); a TUM-layout folder has rgb.txt and depth.txt in UTF-8."
         ) from error
-    entries = {}
+    entries: dict[int, Entry] = {}
     for number, line in enumerate(lines, 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue

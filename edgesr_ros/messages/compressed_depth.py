@@ -4,7 +4,7 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array
 from edgesr_ros.core.camera import check_size
-from edgesr_ros.core.jit import inlined, kernel
+from edgesr_ros.core.jit import inlined, kernel, signed
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.images import decode_file
 
@@ -45,7 +45,7 @@ def _read_number(words: Array, nibble: int) -> tuple[int, int]:
     for shift in range(0, 33, 3):
         if nibble >= 8 * len(words):
             break
-        bits = (np.int64(words[nibble // 8]) >> (28 - 4 * (nibble % 8))) & 15
+        bits = (signed(words[nibble // 8]) >> (28 - 4 * (nibble % 8))) & 15
         number, nibble = number | (bits & 7) << shift, nibble + 1
         if bits < 8:
             return number, nibble

@@ -11,7 +11,7 @@ from typing import Any
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.presets import config_folder
 
-# Fast DDS 3 renamed the variable, and reads only the new name.
+# Fast DDS 3, from Kilted on, renamed the variable.
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 
 
@@ -22,10 +22,11 @@ def transport_profile() -> Path:
 
 
 def use_transport_profile() -> None:
-    """Large images need a large shared-memory segment at the sender. The user's own profile wins."""
+    """Large images need a large shared-memory segment at the sender. A user's own profile wins."""
     has_own = any(os.environ.get(name) for name in PROFILE_VARIABLES)
     if not has_own and not Path("DEFAULT_FASTRTPS_PROFILES.xml").exists():
-        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(transport_profile())))
+        has_new_name = os.environ.get("ROS_DISTRO") not in ("humble", "iron", "jazzy")
+        os.environ[PROFILE_VARIABLES[has_new_name]] = str(transport_profile())
 
 
 def run_upsample_node(arguments: list[str], overrides: dict[str, Any] | None = None) -> None:

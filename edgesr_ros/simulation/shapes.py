@@ -54,7 +54,7 @@ def _texture(
     tint = (rng.uniform(20, 235) + rng.normal(0, rng.uniform(0, 60), 3)).clip(0, 255)
     if is_plain:
         return np.full((size, size, 3), tint, np.float32)
-    photograph = photographs[rng.integers(len(photographs))]
+    photograph = photographs[int(rng.integers(len(photographs)))]
     side = min(int(size * rng.uniform(0.15, 1.5)), *photograph.shape[:2])
     top, left = (rng.integers(n - side + 1) for n in photograph.shape[:2])
     patch = cv2.resize(photograph[top : top + side, left : left + side], (size, size))

@@ -21,7 +21,7 @@ class TofSensor:
     drops_dark: float = 0.3
 
     def capture(self, color: Bytes, truth: Floats, rig: Rig, rng: np.random.Generator) -> Floats:
-        """Metres, NaN for holes. `color` and the hole-free `truth` are in the pinhole `rig.color`."""
+        """Metres, NaN for holes. `color` and the whole `truth` are in the pinhole `rig.color`."""
         fine = 3 if self.mixes else 1
         height, width = rig.depth.shape
         directions = rays(rig.depth.resized(width * fine, height * fine))
@@ -69,8 +69,8 @@ def _trace(w: Floats, color: Bytes, directions: Floats, p: Array) -> tuple[Float
     high, low = 1.03 * w.max(), 0.97 * w.min()
     steps = int(1.5 * np.hypot(p[0, 3], p[1, 3]) * (high - low)) + 2  # under a pixel each
     step = (high - low) / steps
-    for i in range(depth.shape[0]):
-        for j in range(depth.shape[1]):
+    for i in range(directions.shape[0]):
+        for j in range(directions.shape[1]):
             x, y = directions[i, j, 0], directions[i, j, 1]
             du, dv = p[0, 0] * x + p[0, 1] * y + p[0, 2], p[1, 0] * x + p[1, 1] * y + p[1, 2]
             dz = p[2, 0] * x + p[2, 1] * y + p[2, 2]

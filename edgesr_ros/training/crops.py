@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edgesr_ros.core.arrays import Bytes, Floats, Mask
+from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
 from edgesr_ros.files.scenes import Scene, eight_bit_levels
 from edgesr_ros.simulation.holes import fill_with_background
 from edgesr_ros.simulation.shapes import generate_scene
@@ -36,8 +36,8 @@ class CropSource:
         # An odd enlargement or a reduction would move the depth's edges against the colour's.
         zoom = 2 if rng.random() < (scale - 1) / 2 else 1
         crop = _cut(self._scenes[index], centre, size, zoom)
-        turns, flip = rng.integers(4), rng.choice([1, -1])
-        color, disparity, known = (np.rot90(image[::flip], turns).copy() for image in crop)
+        turns, flip = int(rng.integers(4)), rng.choice([1, -1])
+        color, disparity, known = (np.rot90(np.asarray(x)[::flip], turns).copy() for x in crop)
         mixing = np.eye(3)[rng.permutation(3)] * rng.uniform(0.85, 1.15, 3) * rng.uniform(0.6, 1.3)
         return Crop(cv2.transform(color, mixing), disparity, known)
 
@@ -60,15 +60,17 @@ def _edge_pixels(scene: Crop) -> Floats:
     return np.argwhere(jumps if jumps.any() else ~jumps).astype(np.float32)
 
 
+def _take(image: Array, rows: Array, columns: Array) -> Array:
+    return image.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+
+
 def _cut(scene: Crop, centre: Floats, size: int, zoom: int) -> Crop:
     side = -(-size // zoom)
     rows, columns = (
         np.arange(side) + int(np.clip(middle - side / 2, 0, max(length - side, 0)))
         for middle, length in zip(centre, scene.known.shape, strict=True)
     )
-    color, disparity, known = (
-        image.take(rows, 0, mode="clip").take(columns, 1, mode="clip") for image in scene
-    )
+    color, disparity, known = (_take(image, rows, columns) for image in scene)
     if zoom > 1:
         color = cv2.resize(color, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
         # The median rounds the blocks off without making up values.

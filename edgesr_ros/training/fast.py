@@ -33,6 +33,8 @@ class Example(NamedTuple):
 
 
 class FastTask:
+    weight_decay = 0.07
+
     def __init__(
         self, sensor: str, training: list[Scene], validation: list[Scene], seed: int
     ) -> None:
@@ -88,7 +90,7 @@ def _observation(
     if sensor == "tof":
         return *through_random_rig(crop, ratio, rng), crop.known
     # Maps come as whole disparity levels or as depth.
-    truth = np.rint(crop.disparity) if rng.random() < 0.85 else 1 / crop.disparity
+    truth: Array = np.rint(crop.disparity) if rng.random() < 0.85 else 1 / crop.disparity
     reduced = reduce_map(truth, sensor, int(ratio))
     reduced[reduced <= 0] = np.nan
     samples = grid_samples(reduced, truth.shape, truth.shape, point=sensor == "point")

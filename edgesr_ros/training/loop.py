@@ -23,6 +23,7 @@ class Task(Protocol):
 
     model: str  # the name that `load_weights` asks for
     network: torch.nn.Module
+    weight_decay: float
     training: ExamplePool
     validation: ExamplePool
 
@@ -66,7 +67,7 @@ def train(
     """Trains, going on from a checkpoint beside `out` if there is one, and at last writes `out`."""
     network = task.network.to(device)
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimizer = Muon(network)
+    optimizer = Muon(network, task.weight_decay)
     record = {**record, **asdict(schedule), "model": task.model}
     checkpoint = checkpoint_path(out)
     start = _resume(checkpoint, network, optimizer, record) if checkpoint.exists() else 0

@@ -6,11 +6,11 @@ torch's own is recent and takes matrices only, not convolutions.
 import torch
 
 MOMENTUM = 0.92
-WEIGHT_DECAY = 0.03
 
 
 class Muon:
-    def __init__(self, network: torch.nn.Module) -> None:
+    def __init__(self, network: torch.nn.Module, weight_decay: float) -> None:
+        self._weight_decay = weight_decay
         self._parameters = dict(network.named_parameters())
         self.momenta = {name: torch.zeros_like(p) for name, p in self._parameters.items()}
 
@@ -24,7 +24,7 @@ class Muon:
             update = _orthogonalised(ahead.flatten(1) if ahead.ndim > 1 else ahead[None])
             # Scaled so that a rate means what it does for AdamW.
             size = 0.2 * max(update.shape) ** 0.5
-            parameter.mul_(1 - rate * WEIGHT_DECAY)
+            parameter.mul_(1 - rate * self._weight_decay)
             parameter.sub_(update.reshape(parameter.shape), alpha=rate * size)
 
 
@@ -32,7 +32,8 @@ def _orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
     """Drives every singular value to about 1, by a Newton-Schulz iteration."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalised(matrix.T).T
-    x = matrix / (matrix.norm() + 1e-12)
+    # Products of tiny entries would be denormal, which slows a CPU tenfold.
+    x = torch.nn.functional.hardshrink(matrix / (matrix.norm() + 1e-12), 1e-7)
     for _ in range(5 if len(x) > 1 else 0):
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)

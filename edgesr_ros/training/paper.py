@@ -20,6 +20,8 @@ BATCH_PIXELS = 28_000
 
 
 class PaperTask:
+    weight_decay = 0.03
+
     def __init__(
         self, factor: int, training: list[Scene], validation: list[Scene], seed: int
     ) -> None:

@@ -8,7 +8,7 @@ from numba import prange
 
 from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.fast.planes import BESIDE_GAP, DOUBT, Planes, U, V, W
-from edgesr_ros.core.jit import inlined, kernel, parallel_kernel
+from edgesr_ros.core.jit import inlined, kernel, parallel_kernel, signed, single
 from edgesr_ros.core.lanes import LANES, Lanes, load, store, store_where
 
 CELL = 4  # pixels a side, so that a cell's pixels fill the lanes
@@ -25,7 +25,7 @@ class Cells(NamedTuple):
 
 
 def contested_cells(planes: Planes, shape: tuple[int, int], max_gap: float) -> Cells:
-    reach = np.float32(max(max_gap, RADIUS) * planes.spacing)
+    reach = single(max(max_gap, RADIUS) * planes.spacing)
     places, slots = _mark(planes.table, planes.spacing, reach, *(-(-n // CELL) for n in shape))
     return Cells(places, slots, *_nearest(planes.table, planes.row_spans, places, slots, reach))
 
@@ -33,15 +33,15 @@ def contested_cells(planes: Planes, shape: tuple[int, int], max_gap: float) -> C
 @inlined
 def offsets_from(u: float, v: float, row: int, column: int) -> tuple[Lanes, Lanes]:
     """How far to the right of and below (u, v) each pixel of a cell lies."""
-    du = load(_OFFSETS, (1, 0)) + (np.float32(column * CELL) - u)
-    return du, load(_OFFSETS, (0, 0)) + (np.float32(row * CELL) - v)
+    du = load(_OFFSETS, (1, 0)) + (single(column * CELL) - u)
+    return du, load(_OFFSETS, (0, 0)) + (single(row * CELL) - v)
 
 
 @inlined
 def cell_span(centre: float, radius: float, start: int, stop: int) -> tuple[int, int]:
     """The range of cells with a pixel within `radius` of `centre`, cut to start and stop."""
     # On CUDA, ceil and floor give floats.
-    first, last = np.int64(math.ceil(centre - radius)), np.int64(math.floor(centre + radius))
+    first, last = signed(math.ceil(centre - radius)), signed(math.floor(centre + radius))
     return max(first // CELL, start), min(last // CELL + 1, stop)
 
 
@@ -91,7 +91,7 @@ def _nearest(
     rows, columns = slots.shape
     per_row = table.shape[1] // len(row_spans)
     for band in prange(-(-rows // BAND)):
-        start = np.int64(band) * BAND
+        start = signed(band) * BAND
         stop = min(start + BAND, rows)
         for sensor_row in range(len(row_spans)):
             if not reaches_band(row_spans, sensor_row, reach, start, stop):

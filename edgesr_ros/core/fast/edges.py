@@ -7,7 +7,7 @@ from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.fast.cells import CELL, Cells, locate
 from edgesr_ros.core.fast.planes import SLOPE_U, SLOPE_V, Planes
 from edgesr_ros.core.fast.sides import Sides
-from edgesr_ros.core.jit import inlined, parallel_kernel
+from edgesr_ros.core.jit import inlined, parallel_kernel, single
 from edgesr_ros.core.lanes import LANES
 
 
@@ -19,7 +19,7 @@ def trace_edges(
     A jump must exceed both the planes' tolerance and `least_step`, which is in depth's own unit.
     """
     edges = np.zeros(shape, np.uint8)
-    limits = planes.tolerance, np.float32(least_step)
+    limits = planes.tolerance, single(least_step)
     _trace_all(planes.table, cells.places, cells.slots, cells.nearest, sides.w, *limits, edges)
     return edges
 
@@ -49,7 +49,7 @@ def trace_pixel(
     else:
         other, other_lane = locate(slots, x, y + 1)
         under = w[other, other_lane] if other >= 0 else here
-    limit = here * max(np.float32(1.25) * tolerance, least_step * here)
+    limit = here * max(single(1.25) * tolerance, least_step * here)
     if max(abs(beside - here), abs(under - here)) > limit > 0:
         height, width = edges.shape
         across = abs(beside - here) - abs(table[SLOPE_U, nearest[n, lane]])

@@ -19,7 +19,7 @@ from edgesr_ros.core.fast.cells import (
 )
 from edgesr_ros.core.fast.planes import SLOPE_U, SLOPE_V, Planes, U, V, W, plane_at
 from edgesr_ros.core.fast.sides import Sides
-from edgesr_ros.core.jit import inlined, parallel_kernel
+from edgesr_ros.core.jit import inlined, parallel_kernel, signed, single, unsigned
 from edgesr_ros.core.lanes import LANES, Lanes, load, store, store_square, where
 
 # A frame's numbers, as places in one array; the last two are in pixels.
@@ -113,12 +113,12 @@ def _blend_band(
     sums: Floats,
 ) -> None:
     radius, per_row = rules[BLEND_RADIUS], table.shape[1] // len(row_spans)
-    per_radius2 = np.float32(1) / (radius * radius)
+    per_radius2 = single(1) / (radius * radius)
     for sensor_row in range(len(row_spans)):
         if not reaches_band(row_spans, sensor_row, radius, start, stop):
             continue
         for sample in range(sensor_row * per_row, (sensor_row + 1) * per_row):
-            plane = plane_of(table, np.uint64(sample))
+            plane = plane_of(table, unsigned(sample))
             top, bottom = cell_span(plane[V], radius, start, stop)
             if plane[W] == 0 or top >= bottom or not is_believed(table, sample, rules, slots, w):
                 continue
@@ -147,7 +147,7 @@ def _fill_bands(
 ) -> None:
     rows, columns = slots.shape
     for band in prange(-(-rows // BAND)):
-        start = np.int64(band) * BAND
+        start = signed(band) * BAND
         stop = min(start + BAND, rows)
         sums, near = np.zeros((BAND, columns, 2, LANES), np.float32), np.zeros(LANES, np.float32)
         _blend_band(table, row_spans, rules, slots, w, start, stop, sums)

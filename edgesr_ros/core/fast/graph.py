@@ -23,9 +23,7 @@ def link_cells(present: Mask, sizes_per_octave: int = 8) -> list[Array]:
         if level + 1 < LEVELS:
             present = cv2.dilate(present.astype(np.uint8), np.ones((2, 2)), anchor=(0, 0))
             present = present[::2, ::2] > 0
-            tables += _family(
-                nodes, size, _rounded_up(np.count_nonzero(present) + 1, sizes_per_octave)
-            )
+            tables += _family(nodes, size, _rounded_up(int(present.sum()) + 1, sizes_per_octave))
     return tables
 
 
@@ -34,8 +32,8 @@ def node_features(features: Array, tables: list[Array]) -> Array:
 
 
 def _rounded_up(count: int, sizes_per_octave: int) -> int:
-    step = max((1 << int(count).bit_length() - 1) // sizes_per_octave, 16)
-    return -(-int(count) // step) * step
+    step = max((1 << count.bit_length() - 1) // sizes_per_octave, 16)
+    return -(-count // step) * step
 
 
 @kernel

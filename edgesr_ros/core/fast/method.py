@@ -9,6 +9,7 @@ from edgesr_ros.core.fast.fill import fill
 from edgesr_ros.core.fast.graph import link_cells, node_features
 from edgesr_ros.core.fast.network import EdgeNetwork
 from edgesr_ros.core.fast.planes import Planes, fit_planes
+from edgesr_ros.core.fast.shadows import shadow_geometry
 from edgesr_ros.core.fast.sides import choice_rules, choose_sides
 from edgesr_ros.core.fast.survey import Survey, survey_cells
 from edgesr_ros.core.inference import Runner
@@ -37,8 +38,8 @@ class FastMethod:
     ) -> tuple[Floats, Bytes, Floats]:
         links = link_cells(cells.slots >= 0)
         preferences = self._runner(node_features(survey.features, links), *links)[1:]
-        rules = choice_rules(planes, self._sensor, samples.parallax)
-        sides = choose_sides(preferences, color, planes, cells, survey, rules)
+        rules = choice_rules(planes, self._sensor), shadow_geometry(samples, planes)
+        sides = choose_sides(preferences, color, planes, cells, survey, *rules)
         edges = trace_edges(planes, cells, sides, samples.shape, self._least_step(samples))
         depth, confidence = fill(planes, cells, sides, edges, self._max_gap)
         return depth, edges, confidence

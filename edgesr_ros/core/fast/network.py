@@ -35,13 +35,13 @@ class _GatherNeighbours(torch.autograd.Function):
 
 
 class Convolution(nn.Linear):
-    """A residual 3x3 convolution."""
+    """A residual 3x3 convolution. With the ReLU after it, the coarse levels' units die."""
 
     def __init__(self, width: int) -> None:
         super().__init__(9 * width, width)
 
     def forward(self, x: Tensor, neighbours: Tensor) -> Tensor:  # type: ignore[override]
-        return super().forward(_GatherNeighbours.apply(x, neighbours)).relu_() + x
+        return super().forward(_GatherNeighbours.apply(x.relu(), neighbours)).add_(x)
 
 
 class Level(nn.Module):
@@ -72,7 +72,6 @@ class EdgeNetwork(nn.Module):
         super().__init__()
         self.stem = nn.Linear(FEATURES, WIDTHS[0])
         self.trunk = Level(*WIDTHS, depth=2)
-        # The head sees the cell's features again: 32 channels cannot carry 16 pixels' detail.
         self.head = nn.Sequential(
             nn.Linear(WIDTHS[0] + FEATURES, HEAD_WIDTH),
             nn.ReLU(inplace=True),
@@ -83,4 +82,5 @@ class EdgeNetwork(nn.Module):
         """int8 (nodes, FEATURES) and the tables of `link_cells` to (nodes, OUTPUTS, 16)."""
         features = features.to(self.stem.weight.dtype).mul_(1 / 64)
         context = self.trunk(self.stem(features), *links)
+        # The head sees the cell's features again: 32 channels cannot carry 16 pixels' detail.
         return self.head(torch.cat([context, features], dim=1)).view(-1, OUTPUTS, LANES)

@@ -10,7 +10,7 @@ import numpy as np
 from numba import prange
 
 from edgesr_ros.core.arrays import Floats
-from edgesr_ros.core.jit import inlined, parallel_kernel
+from edgesr_ros.core.jit import inlined, parallel_kernel, signed, single
 from edgesr_ros.core.lanes import LANES, Lanes, load, spread, store, where
 from edgesr_ros.core.samples import Samples
 
@@ -31,9 +31,9 @@ _FULL_SUPPORT = float(_WINDOW.sum() ** 2)
 class Planes(NamedTuple):
     table: Floats  # a column per sample, a sensor row after another
     row_spans: Floats  # each sensor row's least and greatest V, so that a band can skip most rows
-    spacing: np.float32  # at least 1: samples denser than the pixels are used one to a pixel
-    noise: np.float32  # the samples' standard deviation
-    tolerance: np.float32  # values closer than this belong to one surface
+    spacing: float  # at least 1: samples denser than the pixels are used one to a pixel
+    noise: float  # the samples' standard deviation
+    tolerance: float  # values closer than this belong to one surface
 
 
 def fit_planes(samples: Samples, *, is_exact: bool) -> Planes:
@@ -43,8 +43,8 @@ def fit_planes(samples: Samples, *, is_exact: bool) -> Planes:
     jump = 0.0005 if is_exact else max(0.025, 1.4 * outlier)
     stiffness = 0.003 + 100 * noise  # keeps the slope across a thin rod near zero
     padded, row_spans = _pad(samples.u, samples.v, samples.z)
-    table = _fit(padded, *np.float32([samples.spacing, outlier, jump, stiffness, not is_exact]))
-    scalars = np.float32([max(samples.spacing, 1), noise, 0.012 + 2.5 * noise])
+    table = _fit(padded, *map(single, (samples.spacing, outlier, jump, stiffness, not is_exact)))
+    scalars = map(single, (max(samples.spacing, 1), noise, 0.012 + 2.5 * noise))
     return Planes(table.reshape(len(table), -1), row_spans, *scalars)
 
 
@@ -56,7 +56,7 @@ def clamp(value: Lanes, limit: float) -> Lanes:
 @inlined
 def plane_at(table: Floats, sample: int, du: Lanes, dv: Lanes, spacing: float) -> Lanes:
     """The sample's plane at an offset from it, in pixels."""
-    reach = np.float32(REACH) * spacing
+    reach = single(REACH) * spacing
     rise = table[SLOPE_U, sample] * clamp(du, reach) + table[SLOPE_V, sample] * clamp(dv, reach)
     return table[W, sample] + rise
 
@@ -78,11 +78,11 @@ def _pad(u: Floats, v: Floats, z: Floats) -> tuple[Floats, Floats]:
     padded = np.zeros((3, rows + 4, -(-columns // LANES) * LANES + 4), np.float32)
     row_spans = np.empty((rows, 2), np.float32)
     for i in prange(rows):
-        top, bottom = np.float32(np.inf), np.float32(-np.inf)
+        top, bottom = single(np.inf), single(-np.inf)
         for j in range(columns):
             if z[i, j] > 0:
                 padded[U, i + 2, j + 2], padded[V, i + 2, j + 2] = u[i, j], v[i, j]
-                padded[W, i + 2, j + 2] = np.float32(1) / z[i, j]
+                padded[W, i + 2, j + 2] = single(1) / z[i, j]
                 top, bottom = min(top, v[i, j]), max(bottom, v[i, j])
         row_spans[i, 0], row_spans[i, 1] = top, bottom
     return padded, row_spans
@@ -109,7 +109,7 @@ def _fit(
     rows, columns = padded.shape[1] - 4, padded.shape[2] - 4
     table = np.empty((8, rows, columns), np.float32)
     for row in prange(rows):
-        i = np.int64(row) + 2
+        i = signed(row) + 2
         for j in range(2, columns + 2, LANES):
             u, v, w = load(padded, (U, i, j)), load(padded, (V, i, j)), load(padded, (W, i, j))
             scale = where(w > 0, 1 / w, 0)

@@ -6,13 +6,11 @@ same is the softmax of preferences times traits. So one network serves any layou
 
 import math
 
-import numpy as np
-
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.fast.cells import offsets_from
 from edgesr_ros.core.fast.planes import RELIEF, SUPPORT, U, V, clamp, plane_at
 from edgesr_ros.core.fast.survey import CANDIDATES, OWN_W, depth_range, squash
-from edgesr_ros.core.jit import inlined
+from edgesr_ros.core.jit import inlined, single, unsigned
 from edgesr_ros.core.lanes import Lanes, load, spread, store
 
 TRAITS = 10
@@ -54,19 +52,19 @@ def weigh_candidates(
 ) -> tuple[int, Lanes]:
     """Fills `notes` for cell n. Returns how many candidates it has, and the sum of their SAME."""
     middle, half_range = depth_range(table, candidates, n, tolerance)
-    per_range, per_spacing = np.float32(1) / half_range, np.float32(1) / spacing
+    per_range, per_spacing = single(1) / half_range, single(1) / spacing
     own = load(pixels, (n, OWN_W, 0))
     count, peak = 0, spread(-math.inf)
     while count < CANDIDATES and candidates[n, count] >= 0:
-        sample = np.uint32(candidates[n, count])
+        sample = unsigned(candidates[n, count])
         u, v = table[U, sample], table[V, sample]
         du, dv = offsets_from(u, v, places[n, 0], places[n, 1])
         value = plane_at(table, sample, du, dv, spacing)
         level = clamp((value - middle) * per_range, 1)
         step = squash(value - own, own * (2 * tolerance) + 1e-30)
         du, dv = clamp(du * per_spacing, 2.5), clamp(dv * per_spacing, 2.5)
-        y = np.uint32(min(max(int(v + 0.5), 0), color.shape[0] - 1))
-        x = np.uint32(min(max(int(u + 0.5), 0), color.shape[1] - 1))
+        y = unsigned(min(max(int(v + 0.5), 0), color.shape[0] - 1))
+        x = unsigned(min(max(int(u + 0.5), 0), color.shape[1] - 1))
         contrast = spread(0)
         for c in range(3):
             contrast += abs(load(pixels, (n, c, 0)) - color[y, x, c])

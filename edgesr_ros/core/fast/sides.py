@@ -11,16 +11,16 @@ from edgesr_ros.core.fast import same
 from edgesr_ros.core.fast.cells import Cells
 from edgesr_ros.core.fast.planes import THIN, Planes
 from edgesr_ros.core.fast.same import NOTES, SAME, VALUE, exp, weigh_candidates
+from edgesr_ros.core.fast.shadows import overhung_width
 from edgesr_ros.core.fast.survey import CANDIDATES, FARTHEST, OWN_TRUST, OWN_W, Survey, depth_range
-from edgesr_ros.core.jit import inlined, parallel_kernel
+from edgesr_ros.core.jit import inlined, parallel_kernel, signed
 from edgesr_ros.core.lanes import LANES, Lanes, load, spread, store, where
 
 # A pixel with one chance in three that its surface went unseen stays empty: a hole costs a robot
 # less than a surface that is not there.
 UNSEEN_LOGIT = math.log(1 / 2)
 SHADOW_STEP = 0.06  # the least step in w from an occluder to what it shades
-WIDE_SHADOW = 2.0  # spacings
-SURE = 0.98  # the confidence that a pixel needs where it may overhang a wide shadow
+WIDE_SHADOW = 2.0  # spacings; into a wider one, no surface goes past its last sample
 _CELLS_PER_JOB = 256
 
 
@@ -30,26 +30,28 @@ class Sides(NamedTuple):
 
 
 # What a frame's choices go by, as places in one array. Values closer than SIDE are blended.
-# SHADOW_U and SHADOW_V are the unit vector from an occluder into its shadow, and SHADOW_WIDTH is
-# that shadow's width in spacings per unit of the step in w.
-SPACING, TOLERANCE, SIDE, IS_EXACT, SHADOW_U, SHADOW_V, SHADOW_WIDTH = range(7)
+SPACING, TOLERANCE, SIDE, IS_EXACT = range(4)
 
 
-def choice_rules(planes: Planes, sensor: str, parallax: tuple[float, float] = (0, 0)) -> Floats:
+def choice_rules(planes: Planes, sensor: str) -> Floats:
     # Blurred samples belong to no one side, so `area` blends them all and corrects the blend.
     side = np.inf if sensor == "area" else planes.tolerance
-    length = math.hypot(*parallax)
-    shadow = *(np.negative(parallax) / (length or 1)), length / planes.spacing
-    return np.array([planes.spacing, planes.tolerance, side, sensor != "tof", *shadow], np.float32)
+    return np.array([planes.spacing, planes.tolerance, side, sensor != "tof"], np.float32)
 
 
 def choose_sides(
-    outputs: Floats, color: Bytes, planes: Planes, cells: Cells, survey: Survey, rules: Floats
+    outputs: Floats,
+    color: Bytes,
+    planes: Planes,
+    cells: Cells,
+    survey: Survey,
+    rules: Floats,
+    shadows: Floats,
 ) -> Sides:
     sides = Sides(*np.empty((2, len(cells.places), LANES), np.float32))
     _choose_all(
         outputs, color, planes.table, cells.places, cells.distance2, survey.pixels,
-        survey.candidates, rules, *sides,
+        survey.candidates, rules, shadows, *sides,
     )  # fmt: skip
     return sides
 
@@ -73,19 +75,6 @@ def _heaviest_side(
 
 
 @inlined
-def _overhangs_shadow(notes: Floats, count: int, value: Lanes, rules: Floats) -> Lanes:
-    """Whether `value` would carry a surface past its last sample, into a wide gap."""
-    width = value * rules[SHADOW_WIDTH]
-    for k in range(count):
-        du, dv = load(notes, (k, same.RIGHT, 0)), load(notes, (k, same.DOWN, 0))
-        along = du * rules[SHADOW_U] + dv * rules[SHADOW_V]
-        aside = du * rules[SHADOW_V] - dv * rules[SHADOW_U]
-        gap = (value - load(notes, (k, VALUE, 0))) * rules[SHADOW_WIDTH]
-        width = where((along < 0) & (abs(aside) < 0.9), min(width, gap), width)
-    return width > WIDE_SHADOW
-
-
-@inlined
 def choose_in_cell(
     n: int,
     outputs: Floats,
@@ -96,6 +85,7 @@ def choose_in_cell(
     pixels: Floats,
     candidates: Array,
     rules: Floats,
+    shadows: Floats,
     notes: Floats,
 ) -> tuple[Lanes, Lanes]:
     """The `Sides` of cell n, which must have candidates."""
@@ -117,8 +107,8 @@ def choose_in_cell(
         logit = load(outputs, (n, same.UNSEEN, 0))
         is_own = value > (1 - SHADOW_STEP) * own
         share = where(is_own, share / (1 + exp(min(logit, 0))), share)
-        is_risky = _overhangs_shadow(notes, count, value, rules) & (share < SURE)
-        is_unseen = (is_own & (logit > UNSEEN_LOGIT)) | is_risky
+        width = overhung_width(n, value, table, spacing, places, candidates, notes, count, shadows)
+        is_unseen = (is_own & (logit > UNSEEN_LOGIT)) | (width > WIDE_SHADOW)
         share = where(is_unseen, 0, share)
         # The background's value puts the edge on the occluder's rim, though none is shown.
         value = where(is_unseen, load(notes, (FARTHEST, VALUE, 0)), value)
@@ -142,17 +132,28 @@ def _choose_all(
     pixels: Floats,
     candidates: Array,
     rules: Floats,
+    shadows: Floats,
     w: Floats,
     confidence: Floats,
 ) -> None:
     for job in prange(-(-len(places) // _CELLS_PER_JOB)):
         notes = np.empty((CANDIDATES, NOTES, LANES), np.float32)
-        first = np.int64(job) * _CELLS_PER_JOB
+        first = signed(job) * _CELLS_PER_JOB
         for n in range(first, min(first + _CELLS_PER_JOB, len(places))):
             value = share = spread(0)
             if candidates[n, 0] >= 0:
                 value, share = choose_in_cell(
-                    n, outputs, color, table, places, distance2, pixels, candidates, rules, notes
+                    n,
+                    outputs,
+                    color,
+                    table,
+                    places,
+                    distance2,
+                    pixels,
+                    candidates,
+                    rules,
+                    shadows,
+                    notes,
                 )
             store(w, (n, 0), value)
             store(confidence, (n, 0), share)

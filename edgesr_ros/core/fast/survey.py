@@ -9,7 +9,7 @@ from numba import prange
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.fast.cells import CELL, RADIUS, Cells, locate
 from edgesr_ros.core.fast.planes import RELIEF, SUPPORT, Planes, W
-from edgesr_ros.core.jit import inlined, parallel_kernel
+from edgesr_ros.core.jit import inlined, parallel_kernel, signed, single, unsigned
 from edgesr_ros.core.lanes import LANES, Lanes, load, store, where
 
 FEATURES = 8 * LANES  # seven per pixel, and sixteen of the whole cell
@@ -46,7 +46,7 @@ def squash(value: Lanes, knee: Lanes) -> Lanes:
 def depth_range(table: Floats, candidates: Array, n: int, tolerance: float) -> tuple[float, float]:
     """The middle and half the width of the range of w around a cell; the latter is never 0."""
     close, far = table[W, candidates[n, CLOSEST]], table[W, candidates[n, FARTHEST]]
-    return np.float32(0.5) * (close + far), np.float32(0.5) * (close - far + tolerance * close)
+    return single(0.5) * (close + far), single(0.5) * (close - far + tolerance * close)
 
 
 @parallel_kernel
@@ -60,14 +60,14 @@ def _look_inside(
     for n in prange(len(places)):
         red = green = blue = 0
         closest = farthest = -1
-        high, low = np.float32(0), np.float32(np.inf)
+        high, low = single(0), single(np.inf)
         for lane in range(LANES):
-            y = np.uint32(min(places[n, 0] * CELL + lane // CELL, color.shape[0] - 1))
-            x = np.uint32(min(places[n, 1] * CELL + lane % CELL, color.shape[1] - 1))
-            r, g, b = np.int32(color[y, x, 0]), np.int32(color[y, x, 1]), np.int32(color[y, x, 2])
+            y = unsigned(min(places[n, 0] * CELL + lane // CELL, color.shape[0] - 1))
+            x = unsigned(min(places[n, 1] * CELL + lane % CELL, color.shape[1] - 1))
+            r, g, b = signed(color[y, x, 0]), signed(color[y, x, 1]), signed(color[y, x, 2])
             pixels[n, 0, lane], pixels[n, 1, lane], pixels[n, 2, lane] = r, g, b
             red, green, blue = red + r, green + g, blue + b
-            sample, w, trust = nearest[n, lane], np.float32(0), np.float32(0)
+            sample, w, trust = nearest[n, lane], single(0), single(0)
             if sample >= 0:
                 w, trust = table[W, sample], table[SUPPORT, sample] + table[RELIEF, sample]
                 closest, farthest = sample if w > high else closest, sample if w < low else farthest
@@ -115,12 +115,12 @@ def _gather_candidates(
 
 @inlined
 def _color_step(a: Lanes, b: float) -> Lanes:
-    return 127 * squash(a - b, np.float32(16))
+    return 127 * squash(a - b, single(16))
 
 
 @inlined
 def _depth_step(a: Lanes, b: float) -> Lanes:
-    return 127 * squash(a - b, np.float32(0.02) * (a + b))
+    return 127 * squash(a - b, single(0.02) * (a + b))
 
 
 @parallel_kernel

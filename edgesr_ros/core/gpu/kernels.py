@@ -66,6 +66,7 @@ def choose_sides(
     pixels: Floats,
     candidates: Array,
     rules: Floats,
+    shadows: Floats,
     w: Floats,
     confidence: Floats,
 ) -> None:
@@ -73,7 +74,7 @@ def choose_sides(
     notes = cuda.local.array((CANDIDATES, NOTES, 1), np.float32)
     if n < len(places) and candidates[n, 0] >= 0:
         w[n, lane], confidence[n, lane] = _choose_in_cell(
-            n, outputs, color, table, places, distance2, pixels, candidates, rules, notes
+            n, outputs, color, table, places, distance2, pixels, candidates, rules, shadows, notes
         )
 
 

@@ -15,6 +15,7 @@ from edgesr_ros.core.fast.fill import fill_rules, mask_side
 from edgesr_ros.core.fast.graph import link_cells, node_features
 from edgesr_ros.core.fast.method import FastMethod
 from edgesr_ros.core.fast.planes import Planes
+from edgesr_ros.core.fast.shadows import shadow_geometry
 from edgesr_ros.core.fast.sides import choice_rules
 from edgesr_ros.core.fast.survey import Survey
 from edgesr_ros.core.gpu import kernels
@@ -42,7 +43,7 @@ class GpuMethod(FastMethod):
         runner, count = self._runner, len(cells.places)
         # Few distinct sizes, since each needs a graph of its own.
         links = link_cells(cells.slots >= 0, sizes_per_octave=1)
-        choosing = choice_rules(planes, self._sensor, samples.parallax)
+        choosing = choice_rules(planes, self._sensor), shadow_geometry(samples, planes)
         filling = fill_rules(planes, self._max_gap)
         limits = planes.tolerance, np.float32(self._least_step(samples))
 
@@ -52,8 +53,8 @@ class GpuMethod(FastMethod):
         with runner.on_stream():
             inputs = runner.upload(node_features(survey.features, links), *links)
             places, slots, nearest, distance2 = runner.upload(*cells)
-            rgb, table, pixels, candidates, choices, fills = runner.upload(
-                color, planes.table, survey.pixels, survey.candidates, choosing, filling
+            rgb, table, pixels, candidates, fills, *choices = runner.upload(
+                color, planes.table, survey.pixels, survey.candidates, filling, *choosing
             )
             outputs = self._network(*inputs)[1:].float()
 
@@ -62,7 +63,7 @@ class GpuMethod(FastMethod):
             depth, confidence = zeros(*samples.shape), zeros(*samples.shape)
             self._launch(
                 kernels.choose_sides, count,
-                outputs, rgb, table, places, distance2, pixels, candidates, choices, w, sure,
+                outputs, rgb, table, places, distance2, pixels, candidates, *choices, w, sure,
             )  # fmt: skip
             self._launch(
                 kernels.trace_edges, count, table, places, slots, nearest, w, *limits, edges

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from scipy import sparse
 
-from edgesr_ros.core.arrays import Floats
+from edgesr_ros.core.arrays import Array, Floats
 
 
-def bicubic(grid: Floats, rows: Floats, columns: Floats) -> Floats:
+def bicubic(grid: Floats, rows: Array, columns: Array) -> Floats:
     """`grid` at the given fractional rows and columns: OpenCV's kernel, replicated borders.
 
     A value that any hole would enter is NaN.
@@ -16,7 +16,7 @@ def bicubic(grid: Floats, rows: Floats, columns: Floats) -> Floats:
     return _taps(rows, grid.shape[0]) @ cv2.transpose(across)
 
 
-def _taps(positions: Floats, length: int) -> sparse.csr_matrix:
+def _taps(positions: Array, length: int) -> sparse.csr_matrix:
     # OpenCV's own warps round positions to 1/32 of a sample; a matrix per axis is exact.
     taps = np.floor(positions)[:, None] + np.arange(-1, 3)
     d, a = np.abs(positions[:, None] - taps), -0.75

@@ -5,7 +5,7 @@ import numpy as np
 from numba import prange
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
-from edgesr_ros.core.jit import inlined, parallel_kernel
+from edgesr_ros.core.jit import inlined, parallel_kernel, signed
 from edgesr_ros.core.paper.grid import Grid
 
 SIGMA = 3.0  # of the colour Gaussian, on the root mean square over the channels
@@ -86,7 +86,7 @@ def _fill_mask(
 ) -> None:
     height, width = depth.shape
     for row in prange(height):
-        y = np.int64(row)
+        y = signed(row)
         found = np.empty((NEIGHBOURS + 1, 3), np.int64)
         costs = np.empty(NEIGHBOURS)
         for x in range(width):

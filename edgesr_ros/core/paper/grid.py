@@ -29,7 +29,7 @@ class Grid:
         return bicubic(self.z, rows, columns)
 
     def levels(self, *, invert: bool) -> Floats:
-        """The network's input, up to 255. Holes copy a neighbour, or their borders would be edges."""
+        """The network's input, up to 255. Holes copy a neighbour, so as to make no edges."""
         holes = np.isnan(self.z)
         if holes.all():
             return np.zeros_like(self.z)

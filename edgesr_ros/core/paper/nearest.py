@@ -6,7 +6,7 @@ import numpy as np
 from numba import prange
 
 from edgesr_ros.core.arrays import Array, Floats
-from edgesr_ros.core.jit import inlined, parallel_kernel
+from edgesr_ros.core.jit import inlined, parallel_kernel, single
 from edgesr_ros.core.samples import Samples
 
 BANDS = 8  # threads share the image by bands of rows, so that no two write one pixel
@@ -43,9 +43,9 @@ def _nearest(
             top, bottom = span(v[sample], radius, start, stop)
             left, right = span(u[sample], radius, 0, width)
             for y in range(top, bottom):
-                dy2 = (np.float32(y) - v[sample]) ** 2
+                dy2 = (single(y) - v[sample]) ** 2
                 for x in range(left, right):
-                    d2 = (np.float32(x) - u[sample]) ** 2 + dy2
+                    d2 = (single(x) - u[sample]) ** 2 + dy2
                     closer = d2 < distance2[y, x]
                     index[y, x] = sample if closer else index[y, x]
                     distance2[y, x] = d2 if closer else distance2[y, x]

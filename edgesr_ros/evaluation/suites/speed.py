@@ -57,7 +57,7 @@ def run_scaling(run: Run) -> None:
     """One scene tiled, so that its share of edges stays; then a frame that is edges everywhere."""
     upsampler, rows = run.upsampler(method="fast"), {}
     color, depth, _, _ = next(generated_footage(630, 480, 1))
-    noise = np.random.default_rng(0).choice(np.float32([1, 1.5, 2.5]), (360, 640))
+    noise = np.random.default_rng(0).choice(np.array([1, 1.5, 2.5], np.float32), (360, 640))
     frames = {
         "630x480": (color, depth[:160, :210]),
         "the same, ten times": (np.tile(color, (5, 2, 1)), np.tile(depth[:160, :210], (5, 2))),

@@ -1,0 +1,200 @@
+"""Each preset, on messages shaped as its driver sends them."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from analytic import directions, photograph
+from recordings import (
+    PERIOD,
+    RIG,
+    SCENE,
+    START,
+    assert_shows_scene,
+    compressed,
+    file_of,
+    image,
+    info,
+    millimetres,
+    pixels_of,
+    read_bag,
+    stamp_of,
+    tf,
+    write_bag,
+)
+
+from edgesr_ros import Camera, Rig
+from edgesr_ros.files.presets import config_folder
+
+EIGHT_TERMS = Camera(
+    160, 120, RIG.color.k, [0.4, -0.1, 0.001, 0, 0.02, 0.35, -0.05, 0.01], "rational_polynomial"
+)
+REGISTERED = Rig(RIG.color, RIG.color, np.eye(4))
+
+
+def stream(topic, content, camera_info):
+    return [(topic, content), (f"{topic.rpartition('/')[0]}/camera_info", camera_info)]
+
+
+def kinect_v1(t):
+    rig = Rig(RIG.color, RIG.depth, np.eye(4) - 0.025 * np.eye(4, k=3))
+    color, depth = photograph(SCENE, rig)
+    return [
+        *stream(
+            "/image_raw",
+            image(color, "rgb8", 0),
+            info(rig.color, 0, "kinect_rgb", distortion_model=""),
+        ),
+        *stream(
+            "/depth/image_raw",
+            image(millimetres(depth), "16UC1", t, "kinect_depth"),
+            info(rig.depth, t),
+        ),
+    ]
+
+
+def kinect_v2(t):
+    color, depth = photograph(SCENE, RIG)
+    jpeg = compressed(file_of(color[..., ::-1], ".jpg"), "bgr8; jpeg compressed bgr8", t, "rgb")
+    tiff = compressed(file_of(millimetres(depth), ".tiff"), "16UC1; tiff compressed", t, "ir")
+    return [
+        ("/tf_static", tf(("link", "rgb", np.eye(4)), ("rgb", "ir", RIG.depth_to_color))),
+        ("/kinect2/hd/image_color/compressed", jpeg),
+        ("/kinect2/sd/image_depth/compressed", tiff),
+        ("/kinect2/hd/camera_info", info(RIG.color, t)),
+        ("/kinect2/sd/camera_info", info(RIG.depth, t)),
+    ]
+
+
+def azure_kinect(t):
+    color, depth = photograph(SCENE, Rig(EIGHT_TERMS, RIG.depth, RIG.depth_to_color))
+    depth[:3] = 0
+    return [
+        (
+            "/tf_static",
+            tf(("depth_camera_link", "rgb_camera_link", np.linalg.inv(RIG.depth_to_color))),
+        ),
+        *stream(
+            "/rgb/image_raw",
+            image(cv2.cvtColor(color, cv2.COLOR_RGB2BGRA), "bgra8", t, "rgb_camera_link"),
+            info(EIGHT_TERMS, t),
+        ),
+        *stream(
+            "/depth/image_raw",
+            image(depth, "32FC1", t + 300_000, "depth_camera_link"),
+            info(RIG.depth, t),
+        ),
+    ]
+
+
+def orbbec(t):
+    color, depth = photograph(SCENE, Rig(EIGHT_TERMS, RIG.depth, RIG.depth_to_color))
+    return [
+        ("/tf", tf(("color", "depth", RIG.depth_to_color), stamp=t)),
+        *stream(
+            "/camera/color/image_raw",
+            image(color, "rgb8", t, "color"),
+            info(EIGHT_TERMS, t, distortion_model="plumb_bob"),
+        ),
+        *stream(
+            "/camera/depth/image_raw",
+            image(millimetres(depth), "16UC1", t, "depth"),
+            info(RIG.depth, t),
+        ),
+    ]
+
+
+def realsense(t):
+    rig = Rig(RIG.color, RIG.color.rectified().resized(140, 105), RIG.depth_to_color)
+    color, depth = photograph(SCENE, rig)
+    return [
+        ("/tf_static", tf(("link", "color", np.eye(4)), ("link", "depth", rig.depth_to_color))),
+        *stream(
+            "/camera/camera/color/image_raw", image(color, "rgb8", t, "color"), info(rig.color, t)
+        ),
+        *stream(
+            "/camera/camera/depth/image_rect_raw",
+            image(millimetres(depth), "16UC1", t + 9_000_000, "depth"),
+            info(rig.depth, t),
+        ),
+    ]
+
+
+def oak(t):
+    color, depth = photograph(SCENE, REGISTERED)
+    return [
+        *stream(
+            "/oak/rgb/image_raw", image(color[..., ::-1], "bgr8", t, "rgb"), info(RIG.color, t)
+        ),
+        *stream(
+            "/oak/stereo/image_raw",
+            image(millimetres(depth), "16UC1", t, "rgb"),
+            info(RIG.color, t),
+        ),
+    ]
+
+
+def ifm(t):
+    color, depth = photograph(SCENE, RIG)
+    distance = (depth * np.linalg.norm(directions(RIG.depth), axis=2)).astype(np.float32)
+    return [
+        ("/tf_static", tf(("base", "2d", np.eye(4)), ("base", "3d", RIG.depth_to_color))),
+        *stream(
+            "/ifm3d/camera_2d/rgb",
+            compressed(file_of(color[..., ::-1], ".jpg"), "jpeg", t, "2d"),
+            info(RIG.color, t),
+        ),
+        *stream("/ifm3d/camera_3d/distance", image(distance, "32FC1", t, "3d"), info(RIG.depth, t)),
+    ]
+
+
+def gazebo(t):
+    color, depth = photograph(SCENE, REGISTERED)
+    depth[:3], depth[-3:] = np.inf, -np.inf
+    return [
+        *stream(
+            "/rgbd_camera/image",
+            image(color, "rgb8", t - START, "sensor"),
+            info(RIG.color, t - START),
+        ),
+        ("/rgbd_camera/depth_image", image(depth, "32FC1", t - START, "sensor")),
+    ]
+
+
+DRIVERS = [kinect_v1, kinect_v2, azure_kinect, orbbec, realsense, oak, ifm, gazebo]
+
+
+def test_every_shipped_preset_is_tested():
+    shipped = {path.stem for path in config_folder().glob("cameras/*.yaml")}
+    assert shipped == {driver.__name__ for driver in DRIVERS} | {"sim"}
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_preset(edgesr, driver):
+    times = range(START, START + 3 * PERIOD, PERIOD)
+    bag = write_bag(
+        Path("in"), [(topic, t, content) for t in times for topic, content in driver(t)]
+    )
+    edgesr("replay", bag, "out", "--camera", driver.__name__)
+    out = read_bag(Path("out"))
+    depths = [content for _, content in out["/edgesr/depth/image_rect"]]
+    assert np.diff([stamp_of(depth) for depth in depths]).tolist() == [PERIOD, PERIOD]
+    assert depths[0].header.frame_id
+    assert_shows_scene(pixels_of(depths[0]) / (1000 if depths[0].encoding == "16UC1" else 1))
+    assert pixels_of(out["/edgesr/color/image_rect"][0][1])[60, 80] == pytest.approx(
+        [210, 70, 40], abs=4
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("max_skw: 1", "did you mean max_skew"),
+        ("version: 2", "upgrade"),
+        ("a: [", "not valid YAML"),
+    ],
+)
+def test_a_bad_preset_is_refused(edgesr, text, cause):
+    Path("mine.yaml").write_text(text)
+    assert cause in edgesr("replay", ".", "../out", "--camera", "mine.yaml", fails=True)

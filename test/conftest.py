@@ -1,0 +1,43 @@
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from edgesr_ros import Upsampler
+from edgesr_ros.cli import main
+
+# A domain of our own, on this machine alone.
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 60)
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def upsample():
+    return Upsampler(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("EDGESR_DATA"):
+        pytest.skip("needs the data sets in EDGESR_DATA")
+    return Path(os.environ["EDGESR_DATA"]).resolve()
+
+
+@pytest.fixture
+def edgesr(tmp_path, monkeypatch):
+    """Runs the command in an empty folder, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, fails=False):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert (result.exit_code != 0) == fails, result.output
+        return result.output
+
+    return run

@@ -1,0 +1,91 @@
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from analytic import photograph
+from recordings import RIG, SCENE, assert_shows_scene, millimetres, pose, write_calibration
+
+from edgesr_ros.files.calibration import read_camera_info
+
+
+@pytest.fixture
+def calibration(edgesr):
+    color, depth = photograph(SCENE, RIG)
+    cv2.imwrite("color.png", color[..., ::-1])
+    cv2.imwrite("depth.png", millimetres(depth))
+    return [
+        *("--color-info", write_calibration(Path("color.yaml"), RIG.color)),
+        *("--depth-info", write_calibration(Path("depth.yaml"), RIG.depth)),
+        *("--extrinsic", *pose(RIG.depth_to_color)),
+    ]
+
+
+@pytest.mark.parametrize(("out", "unit"), [("out.png", 0.001), ("out.tiff", 1), ("out.npy", 1)])
+def test_calibrated_images(edgesr, calibration, out, unit):
+    edgesr("upsample", "color.png", "depth.png", out, "--edges", "edges.png", *calibration)
+    assert_shows_scene((np.load(out) if "npy" in out else cv2.imread(out, -1)) * unit)
+    assert set(np.unique(cv2.imread("edges.png", -1))) == {0, 255}
+    assert "--overwrite" in edgesr("upsample", "color.png", "depth.png", out, fails=True)
+
+
+def test_points_as_ply(edgesr, calibration):
+    edgesr("upsample", "color.png", "depth.png", "out.ply", *calibration)
+    header, body = Path("out.ply").read_bytes().split(b"end_header\n")
+    vertices = np.frombuffer(body, [("xyz", "<f4", 3), ("rgb", "u1", 3)])
+    box = vertices[vertices["xyz"][:, 2] < 1.5]
+    assert f"element vertex {len(vertices)}\n".encode() in header
+    assert box["xyz"].max(axis=0) == pytest.approx([0.15, 0.1, 1], abs=0.02)
+    assert np.median(box["rgb"], axis=0).tolist() == [210, 70, 40]
+
+
+def test_without_calibration_the_unit_is_kept(edgesr, calibration):
+    cv2.imwrite("flat.png", np.full((30, 40), 12345, np.uint16))
+    edgesr("upsample", "color.png", "flat.png", "out.png")
+    assert np.array_equal(cv2.imread("out.png", -1), np.full((120, 160), 12345))
+
+
+def test_bad_files_are_refused(edgesr, calibration):
+    cv2.imwrite("view.png", np.full(RIG.depth.shape, 99, np.uint8))
+    for arguments, cause in [
+        (["color.png", "view.png", "out.png", *calibration], "8-bit"),
+        (["depth.png", "color.png", "out.png"], "several channels"),
+        (["color.png", "missing.png", "out.png"], "missing.png"),
+        (["color.png", "depth.png", "out.jpg"], "cannot hold depth"),
+        (["color.png", "depth.png", "out.png", *calibration[:4]], "give --extrinsic"),
+        (["color.png", "depth.png", "depth.png", "--overwrite"], "destroy the input"),
+    ]:
+        assert cause in edgesr("upsample", *arguments, fails=True)
+    assert not list(Path().glob("*out*"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_calibration_as_people_type_it(tmp_path, encoding):
+    text = (
+        "image_width: 640\r\nimage_height: 480\r\n"
+        "camera_matrix:\r\n  data: [5e2, 0, 320., 0, 500, 240, 0, 0, 1]\r\n"
+        "distortion_coefficients:\r\n  data: [1e-3, 0, 0, 0, 0]\r\n"
+    )
+    (tmp_path / "c.yaml").write_bytes(text.encode(encoding))
+    info = read_camera_info(str(tmp_path / "c.yaml"))
+    assert (info.k[0], info.k[2], info.d[0]) == (500, 320, 0.001)
+
+
+def test_a_tum_folder_becomes_another(edgesr):
+    Path("in").mkdir()
+    cv2.imwrite("in/c.jpg", np.full((48, 64, 3), 90, np.uint8))
+    cv2.imwrite("in/d.png", np.full((12, 16), 7501, np.uint16))
+    Path("in/rgb.txt").write_bytes(
+        b"\xef\xbb\xbf# colour\r\n1.10 c.jpg\r\n\r\n1.00 c.jpg\r\n9.0 c.jpg"
+    )
+    Path("in/depth.txt").write_text("1.01\td.png\n1.11 d.png\n")
+    Path("in/groundtruth.txt").write_text("1.0 0 0 0 0 0 0 1\n")
+    assert "Wrote 2 frames" in edgesr("upsample", "in", "out")
+    assert (
+        Path("out/associations.txt").read_text().splitlines()[0]
+        == "1.00 rgb/1.00.jpg 1.01 depth/1.01.png"
+    )
+    assert np.array_equal(cv2.imread("out/depth/1.11.png", -1), np.full((48, 64), 7501))
+    assert Path("out/groundtruth.txt").exists()
+    Path("in/depth.txt").write_text("1,01 d.png\n")
+    assert "Line 1 of" in edgesr("upsample", "in", "again", fails=True)

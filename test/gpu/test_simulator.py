@@ -1,0 +1,62 @@
+"""What can be checked of the GPU path on any machine."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from edgesr_ros import InputError, Upsampler
+from edgesr_ros.core import devices
+
+# Numba chooses its simulator when it is imported, hence a process of its own.
+COMPARISON = """
+import numpy as np
+from edgesr_ros import Upsampler
+from edgesr_ros.core.gpu.method import GpuMethod
+from edgesr_ros.simulation.footage import generated_footage
+
+upsampler = Upsampler(device="cpu")
+color, samples, _ = upsampler.register(*next(generated_footage(30, 21, 1))[:3])
+simulated = GpuMethod(upsampler.settings, "cpu")(color, samples)
+expected = upsampler._method(color, samples)
+assert expected[1].any()
+for ours, theirs in zip(simulated, expected):
+    np.testing.assert_allclose(ours, theirs, atol=1e-4)
+"""
+
+
+def test_cuda_kernels_match_the_cpu_kernels_in_the_simulator():
+    environment = os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}
+    run = subprocess.run(
+        [sys.executable, "-c", COMPARISON], env=environment, capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr
+
+
+def test_cuda_without_a_gpu_is_a_clear_error(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(InputError, match="finds no GPU"):
+        Upsampler(device="cuda")
+
+
+@pytest.mark.parametrize(
+    ("network_works", "chosen"), [(True, devices.GPU_NETWORK), (False, devices.CPU)]
+)
+def test_auto_steps_down_and_says_why(monkeypatch, caplog, network_works, chosen):
+    build = devices.build_method
+
+    def faulty(settings, place):
+        method = build(settings, devices.CPU)
+        if place == devices.GPU:
+            return lambda color, samples: (1.1 * method(color, samples)[0],)
+        if place == devices.GPU_NETWORK and not network_works:
+            raise RuntimeError("out of memory")
+        return method
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(devices, "build_method", faulty)
+    assert Upsampler().device == chosen
+    assert "differs from the CPU" in caplog.text
+    assert ("out of memory" in caplog.text) != network_works

@@ -1,0 +1,201 @@
+from itertools import count
+from pathlib import Path
+from threading import Event
+
+import numpy as np
+import pytest
+from analytic import make_rig
+from recordings import (
+    PERIOD,
+    RIG,
+    START,
+    assert_shows_scene,
+    compressed,
+    file_of,
+    pixels_of,
+    pose,
+    read_bag,
+    recording,
+    stamp_of,
+)
+
+from edgesr_ros.files.presets import config_folder
+from edgesr_ros.node.worker import Worker
+from edgesr_ros.settings import SPECS
+
+sensor_msgs = pytest.importorskip("sensor_msgs.msg", reason="needs ROS 2, or its wheels")
+EXTRINSIC = "--extrinsic", *pose(RIG.depth_to_color)
+DEPTH = "edgesr/depth/image_rect"
+
+
+def camera(bench, change=lambda records: records, qos=10, **options):
+    """A function that sends the next frame each time it is called."""
+    starts = count(START, PERIOD)
+    return lambda: bench.send(change(recording(1, start=next(starts), **options)[1:]), qos)
+
+
+def call(bench, service, kind, **request):
+    client = bench.node.create_client(kind, f"edgesr/{service}")
+    bench.until(client.service_is_ready)
+    future = client.call_async(kind.Request(**request))
+    bench.until(future.done)
+    return future.result()
+
+
+def test_publishes_every_output_and_stops_cleanly(bench):
+    from diagnostic_msgs.msg import DiagnosticArray
+    from rclpy.qos import qos_profile_sensor_data
+
+    node = bench.start("node", *EXTRINSIC)
+    kinds = dict.fromkeys(
+        ["depth/image_rect", "depth/edges", "depth/confidence", "color/image_rect"],
+        sensor_msgs.Image,
+    )
+    kinds |= dict.fromkeys(["depth/camera_info", "color/camera_info"], sensor_msgs.CameraInfo)
+    outputs = [bench.listen(f"edgesr/{name}", kind) for name, kind in kinds.items()]
+    outputs.append(bench.listen("edgesr/points", sensor_msgs.PointCloud2, qos_profile_sensor_data))
+    reports = bench.listen("/diagnostics", DiagnosticArray)
+    bench.until(
+        lambda: set.intersection(*({stamp_of(m) for m in heard} for heard in outputs)),
+        camera(bench),
+    )
+    assert {heard[-1].header.frame_id for heard in outputs} == {"color"}
+    assert_shows_scene(pixels_of(outputs[0][-1]) / 1000)
+    assert np.array_equal(outputs[4][-1].k, RIG.color.k.ravel())
+
+    bench.until(lambda: reports and reports[-1].status[0].message == "Publishing", camera(bench))
+    values = {item.key: item.value for item in reports[-1].status[0].values}
+    assert values["skew (ms)"] == "2.0" and float(values["coverage (%)"]) > 80
+    assert node.stop() == 0 and "Traceback" not in node.log
+
+
+def test_same_pixels_as_replay(bench, tf2, data, edgesr):
+    bag = data / "bags/tof_vga"
+    edgesr("replay", bag, "out", "--device", "cpu")
+    replayed = [content for _, content in read_bag(Path("out"))[f"/{DEPTH}"]]
+    topics = {topic.replace("/camera/", "/cam/"): found for topic, found in read_bag(bag).items()}
+    bench.send([("/tf_static", *topics.pop("/tf_static")[0])])
+    bench.start("node", "--device", "cpu")
+    heard = bench.listen(DEPTH, sensor_msgs.Image)
+    turns = count()
+
+    def play_next():
+        index = next(turns) // 3
+        bench.send(
+            [(topic, *found[index % 6]) for topic, found in topics.items() if "/cam/" in topic]
+        )
+
+    bench.until(lambda: len({stamp_of(m) for m in heard}) == 6, play_next)
+    for expected in replayed:
+        live = next(m for m in heard if stamp_of(m) == stamp_of(expected))
+        assert np.array_equal(pixels_of(live), pixels_of(expected))
+
+
+def test_two_nodes_in_two_namespaces(bench):
+    topics = [f"--{s}-topic={bench.namespace}/{s}/image_raw" for s in ("color", "depth")]
+    bench.start("node", *EXTRINSIC, *topics, namespace="/full")
+    bench.start("node", *EXTRINSIC, *topics, "--output-scale", 0.5, namespace="/half")
+    full, half = (bench.listen(f"{name}/{DEPTH}", sensor_msgs.Image) for name in ("full", "half"))
+    bench.until(lambda: full and half, camera(bench))
+    assert {m.width for m in full} == {160} and {m.width for m in half} == {80}
+
+
+def test_follows_a_camera_that_restarts_with_other_qos_and_transport(bench):
+    from rclpy.qos import qos_profile_sensor_data
+
+    def jpeg(records):
+        topic, time, color = records[0]
+        content = compressed(file_of(pixels_of(color)[..., ::-1], ".jpg"), "jpeg", time, "color")
+        return [(f"{topic}/compressed", time, content), *records[1:]]
+
+    node = bench.start("node", *EXTRINSIC, "--ros-args", "-p", "use_sim_time:=true")
+    heard = bench.listen(DEPTH, sensor_msgs.Image)
+    bench.until(lambda: "Ready" in node.log)
+    for size, options in enumerate([{"qos": qos_profile_sensor_data}, {"change": jpeg}]):
+        rig = make_rig(size=(width := 160 + 40 * size, 120))
+        bench.until(
+            lambda width=width: heard and heard[-1].width == width,
+            camera(bench, rig=rig, **options),
+        )
+        bench.stop_camera()
+    assert_shows_scene(pixels_of(heard[-1]) / 1000)
+
+
+def test_says_what_is_wrong_and_goes_on(bench):
+    def renamed(records):
+        return [(topic.replace("/depth/", "/tof/"), *rest) for topic, *rest in records]
+
+    def unknown(records):
+        records[0][2].encoding = "hsv8"
+        return records
+
+    def registered(records):
+        records[2][2].header.frame_id = "color"
+        return records
+
+    node, heard = bench.start("node"), bench.listen(DEPTH, sensor_msgs.Image)
+    for cause, send in [
+        (f"(similar: {bench.namespace}/tof/image_raw", camera(bench, renamed)),
+        ("export FASTRTPS_DEFAULT_PROFILES_FILE=", camera(bench, lambda records: records[1:])),
+        ("set stamp_offset to", camera(bench, skew=1000 * PERIOD)),
+        ("No transform leads from 'depth' to 'color'", camera(bench)),
+        ("'hsv8' is not supported", camera(bench, lambda records: unknown(registered(records)))),
+    ]:
+        bench.until(lambda cause=cause: cause in node.log, send)
+    assert not heard
+    bench.until(lambda: heard, camera(bench, registered))
+    assert node.log.count("hsv8") == 1
+
+
+def test_parameters_are_described_and_change_or_are_refused(bench):
+    from rcl_interfaces.srv import DescribeParameters, SetParameters
+    from rclpy.parameter import Parameter
+
+    def change(name, value):
+        parameter = Parameter(name, value=value).to_parameter_msg()
+        return call(bench, "set_parameters", SetParameters, parameters=[parameter]).results[0]
+
+    defaults = config_folder() / "edgesr.yaml"
+    bench.start("node", *EXTRINSIC, "--ros-args", "--params-file", defaults, "-p", "max_gap:=2")
+    described = call(
+        bench, "describe_parameters", DescribeParameters, names=list(SPECS)
+    ).descriptors
+    assert [d.description for d in described] == [spec.description for spec in SPECS.values()]
+    assert described[list(SPECS).index("max_gap")].floating_point_range[0].to_value == 8
+    assert "fast, paper" in change("method", "slow").reason
+    assert "nowhere.yaml" in change("color_info", "nowhere.yaml").reason
+    assert not change("output_scale", 7.0).successful
+    assert change("output_scale", 0.5).successful and change("method", "paper").successful
+    heard = bench.listen(DEPTH, sensor_msgs.Image)
+    bench.until(lambda: heard, camera(bench))
+    assert heard[0].width == 80
+
+
+def test_the_simulated_camera_feeds_the_node(bench, tf2):
+    bench.start("sim", "--size", 320, 240)
+    bench.start("node", "--camera", "sim")
+    heard = bench.listen(DEPTH, sensor_msgs.Image)
+    bench.until(lambda: heard)
+    depth = pixels_of(heard[0])
+    assert ((depth > 950) & (depth < 2600)).mean() > 0.95
+
+
+def test_a_busy_worker_skips_to_the_newest_item():
+    done, started, release, finished = [], Event(), Event(), Event()
+
+    def work(item):
+        started.set()
+        release.wait()
+        done.append(item)
+        if item == 5:
+            finished.set()
+
+    worker = Worker(work)
+    worker.submit(1)
+    started.wait()
+    for item in range(2, 6):
+        worker.submit(item)
+    release.set()
+    finished.wait()
+    worker.stop()
+    assert done == [1, 5] and worker.dropped == 3
