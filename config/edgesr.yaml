@@ -1,5 +1,6 @@
 # Every parameter of the node, at its default. Copy this file, change what you need, and pass it
-# as params_file. Delete the lines that you leave alone, as each one overrides a camera preset.
+# as params_file. Each line overrides the camera preset, so those that presets set are
+# commented out.
 /**:
   ros__parameters:
     # The upsampling method. One of fast, paper.
@@ -27,9 +28,9 @@
     # The output's size as a share of the colour image's.
     output_scale: 1.0
     # Metres per count of integer depth input.
-    depth_unit: 0.001
+    # depth_unit: 0.001
     # The depth input is distance along each ray, not z.
-    radial: false
+    # radial: false
     # The depth output: 16UC1 millimetres or 32FC1 metres; auto follows the input. One of auto,
     # 16UC1, 32FC1.
     output_encoding: auto
@@ -40,7 +41,7 @@
     stamp_offset: 0.0
     # x y z qx qy qz qw, in metres, mapping points in the depth frame into the colour frame; empty
     # to use TF.
-    extrinsic: ""
+    # extrinsic: ""
     # A ROS calibration YAML file, in place of the colour info.
     color_info: ""
     # A ROS calibration YAML file, in place of the depth info.

@@ -106,7 +106,7 @@ def player(bag):
     is_local = os.environ.get("ROS_LOCALHOST_ONLY") == "1"
     profile = str(CONFIG / ("fastdds_localhost.xml" if is_local else "fastdds.xml"))
     return ExecuteProcess(
-        cmd=["ros2", "bag", "play", str(bag), "--loop", "--clock"],
+        cmd=["ros2", "bag", "play", str(bag), "--loop", "--clock", "500"],
         additional_env={} if any(map(os.environ.get, names)) else dict.fromkeys(names, profile),
         output="screen",
     )

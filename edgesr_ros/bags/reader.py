@@ -56,13 +56,13 @@ class Bag:
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         for reader in self._readers:
-            connections = [c for c in reader.connections if c.topic in topics]
+            connections = [c for c in reader.connections if _absolute(c) in topics]
             missing = sum(connection.msgcount for connection in connections)
             with _explained(self.path):
                 for connection, time, data in reader.messages(connections) if connections else ():
                     missing -= 1
                     data = self._from_ros1(connection, data) if self._is_ros1 else data
-                    yield Record(connection.topic, time, data)
+                    yield Record(_absolute(connection), time, data)
             self.is_cut_short |= missing > 0
 
     def decode(self, record: Record) -> Message:
@@ -73,7 +73,7 @@ class Bag:
         return next((self.decode(record) for record in self.records([topic])), None)
 
     def _add_topic(self, connection: Connection) -> None:
-        name, kind, extras = connection.topic, connection.msgtype, connection.ext
+        name, kind, extras = _absolute(connection), connection.msgtype, connection.ext
         if isinstance(extras, ConnectionExtRosbag2):
             qos = tuple(extras.offered_qos_profiles)
             topic = Topic(name, kind, connection.msgdef.data, connection.digest, qos)
@@ -94,7 +94,7 @@ class Bag:
         for message in (data, data[:-4]) if kind == IMAGE else (data,):
             with suppress(SerdeError):
                 return self.types.ros1_to_cdr(message, kind)
-        self.unreadable[connection.topic] = f"{kind} has other fields in ROS 2"
+        self.unreadable[_absolute(connection)] = f"{kind} has other fields in ROS 2"
         return b""
 
 
@@ -129,6 +129,11 @@ def _open_readers(path: Path, stack: ExitStack) -> tuple[list[Any], bool]:
             salvage(file, folder / file.name)
             readers.append(stack.enter_context(rosbag2.Reader(folder / file.name)))
     return readers, any(folder.iterdir()) or (path / "metadata.yaml").exists()
+
+
+def _absolute(connection: Connection) -> str:
+    """ROS 1 bags may hold relative names."""
+    return f"/{connection.topic.lstrip('/')}"
 
 
 def _ros2_type(name: str) -> str:

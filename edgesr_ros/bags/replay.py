@@ -1,5 +1,6 @@
 """A bag to a bag: the same steps as the node, on every frame."""
 
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
@@ -42,13 +43,16 @@ class Replay:
         self.upsampler = Upsampler(**asdict(self.reader.settings))
         self.written = 0
         self._outputs = [name for name in OUTPUTS if self.with_points or name != "points"]
-        self._earlier = self.bag.topics.keys() & {OUTPUT_PREFIX + name for name in OUTPUTS}
-        self._carried = self.bag.topics.keys() - self._earlier
+        earlier = self.bag.topics.keys() & {OUTPUT_PREFIX + name for name in OUTPUTS}
+        illegal = (name for name in self.bag.topics if not re.fullmatch(r"(/[A-Za-z_]\w*)+", name))
+        self._refused = dict.fromkeys(earlier, "the new output replaces it")
+        self._refused |= dict.fromkeys(illegal, "ROS 2 does not allow such names")
+        self._carried = self.bag.topics.keys() - self._refused.keys()
 
     @property
     def left_out(self) -> dict[str, str]:
         """The topics that could not be carried over, and why."""
-        return dict.fromkeys(self._earlier, "the new output replaces it") | self.bag.unreadable
+        return self._refused | self.bag.unreadable
 
     def run(self, out: Path, watch: Callable[[Record | Upsampled], None]) -> None:
         """If it cannot finish, the frames so far go to a bag beside `out` that the error names."""
@@ -59,13 +63,18 @@ class Replay:
                 writer = BagWriter(draft, self.bag, topics)
                 try:
                     self._write_all(writer, watch)
-                except InputError as error:
+                except (OSError, sqlite3.Error):
+                    raise
+                except Exception as error:
                     writer.close()
                     if not self.written:
                         raise
                     kept = draft.rename(_partial_name(out))
+                    cause = (
+                        str(error) if isinstance(error, InputError) else f"Failed with {error!r}."
+                    )
                     raise InputError(
-                        f"{error} The {self.written} finished frames are in {kept}."
+                        f"{cause} The {self.written} finished frames are in {kept}."
                     ) from error
                 writer.close()
         except (OSError, sqlite3.Error) as error:

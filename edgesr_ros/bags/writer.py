@@ -16,6 +16,7 @@ from rosbags.interfaces import (
 )
 
 from edgesr_ros.bags.reader import Bag, Record, Topic
+from edgesr_ros.errors import InputError
 
 _METADATA_VERSION: Final = 8  # Humble cannot read 9, and every later distribution reads 8
 _UNKNOWN_DIGEST = "RIHS01_" + "0" * 64
@@ -29,6 +30,9 @@ _LATCHED = Qos(
 class BagWriter:
     def __init__(self, path: Path, source: Bag, topics: list[Topic]) -> None:
         storage = rosbag2.StoragePlugin.MCAP if source.is_mcap else rosbag2.StoragePlugin.SQLITE3
+        # rosbags hands the path to SQLite as a URI, which would put the data somewhere else.
+        if not source.is_mcap and set("#?%") & set(str(path)):
+            raise InputError("A sqlite3 bag's path cannot hold #, ? or %; choose another place.")
         self._types = source.types
         self._writer = rosbag2.Writer(path, version=_METADATA_VERSION, storage_plugin=storage)
         self._writer.open()

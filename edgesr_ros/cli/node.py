@@ -44,7 +44,10 @@ def node(context: click.Context, /, **options: Any) -> None:
     ]
     # The first matching rule wins, so the user's own come first.
     arguments = ["edgesr", *context.meta["ros_args"], "--ros-args", *rules]
-    run_upsample_node(arguments, {name: getattr(settings, name) for name in values})
+    # A preset only gives defaults, which ROS parameters override; typed options override both.
+    defaults = {name: getattr(settings, name) for name in values}
+    typed = chosen(options | {"camera": ""})[0]
+    run_upsample_node(arguments, defaults, {name: defaults[name] for name in typed})
 
 
 @click.command(cls=RosCommand)

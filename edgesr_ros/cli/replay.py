@@ -76,8 +76,11 @@ def replay(
         with _stopping(job.stop):
             job.run(out, watch)
 
-    for topic, reason in sorted(job.left_out.items()):
-        click.echo(f"Not carried over: {topic} ({reason})", err=True)
+    for reason in sorted(set(job.left_out.values())):
+        names = sorted(topic for topic, why in job.left_out.items() if why == reason)
+        click.echo(f"Not carried over, as {reason}: {', '.join(names)}", err=True)
+    if suspicion := job.reader.pairing.suspicion():
+        click.echo(suspicion, err=True)
     colors, depths = (stream.count for stream in job.reader.pairing.streams)
     click.echo(
         f"Wrote {job.written} frames to {out}, from {colors} colour images on {inputs.images[0]} "

@@ -56,7 +56,7 @@ def train(
     import torch
 
     from edgesr_ros.core.inference import choose_device
-    from edgesr_ros.core.weights import load_weights
+    from edgesr_ros.core.weights import load_weights, read_tensors
     from edgesr_ros.files.scenes import read_scenes
     from edgesr_ros.training import loop
 
@@ -81,7 +81,11 @@ def train(
 
         task, variant = FastTask(sensor, training, validation, seed), f"--sensor {sensor}"
     if start_from:
-        load_weights(task.network, task.model, "" if start_from == "shipped" else start_from)
+        path = "" if start_from == "shipped" else start_from
+        # Another sensor's weights are a good start too; another network's do not fit.
+        load_weights(
+            task.network, read_tensors(path)[1].get("model", "") if path else task.model, path
+        )
         variant += f" --start-from {Path(start_from).name}"
     record = {
         "command": f"edgesr train SCENES OUT --method {method} {variant} --steps {steps} "

@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Bytes, Floats
+from edgesr_ros.core.camera import Camera, Rig
 from edgesr_ros.core.fast.method import FastMethod
 from edgesr_ros.core.inference import choose_device
-from edgesr_ros.core.samples import Samples, grid_samples
+from edgesr_ros.core.samples import Samples, project_samples
 from edgesr_ros.errors import InputError
 from edgesr_ros.settings import Settings
 
@@ -56,13 +57,17 @@ def build_method(settings: Settings, place: str) -> Method:
 
 
 def check_agreement(method: Method, reference: Method) -> None:
-    """On two generated frames, so that a result left over from the first cannot pass."""
-    for radius in (30, 45):
-        color = np.full((120, 160, 3), 60, np.uint8)
-        cv2.circle(color, (70, 60), radius, (200, 160, 40), -1)
-        depth = np.where(color[..., 0] > 60, 1, np.linspace(2, 3, 160))[1::4, 1::4]
-        samples = grid_samples(depth.astype(np.float32), (120, 160), (120, 160), point=True)
-        results = method(color, samples)[0], reference(color, samples)[0]
-        disagreement = 1 - np.isclose(*results, rtol=0.005, equal_nan=True).mean()
-        if disagreement > MAX_DISAGREEMENT:
+    """On generated frames with an edge, a shadow and a hole, at each of the paper's factors."""
+    camera = Camera(192, 160, [200, 0, 95.5, 0, 200, 79.5, 0, 0, 1])
+    pose = np.eye(4) + 0.05 * np.eye(4, k=3)
+    for factor in (2, 4, 8, 16):
+        color = np.full((160, 192, 3), 60, np.uint8)
+        cv2.circle(color, (90, 80), 35 + factor, (200, 160, 40), -1)
+        truth = np.where(color[..., 0] > 60, 1, np.linspace(2, 3, 192)).astype(np.float32)
+        depth = np.roll(truth, -10, axis=1)[factor // 2 :: factor, factor // 2 :: factor].copy()
+        depth[1:3, 1:3] = np.nan
+        samples = project_samples(depth, Rig(camera, camera.resized(*depth.shape[::-1]), pose))
+        ours, theirs = method(color, samples), reference(color, samples)
+        agrees = np.isclose(ours[0], theirs[0], rtol=0.005, equal_nan=True) & np.isfinite(ours[2])
+        if (disagreement := 1 - (agrees & (ours[1] == theirs[1])).mean()) > MAX_DISAGREEMENT:
             raise ValueError(f"{disagreement:.0%} of a test frame differs from the CPU's result")

@@ -20,8 +20,8 @@ def checked_color(color: Array) -> Bytes:
     return color[..., 0] if color.shape[2:] == (1,) else color
 
 
-def checked_depth(depth: Array, integer_unit: float, least: float) -> Floats:
-    """A float32 copy with NaN for holes and for anything below `least`."""
+def checked_depth(depth: Array, integer_unit: float) -> Floats:
+    """A float32 copy with NaN for holes."""
     depth = np.asarray(depth)
     if depth.dtype.kind not in "uif" or depth.ndim < 2 or depth.shape[2:] not in ((), (1,)):
         raise InputError(
@@ -34,7 +34,7 @@ def checked_depth(depth: Array, integer_unit: float, least: float) -> Floats:
     if depth.dtype.kind != "f":
         values *= np.float32(integer_unit)
     # Some drivers mark holes with the largest float; such values would overflow when inverted.
-    values[~((values >= max(least, 1e-12)) & (values < 1e12))] = np.nan
+    values[~((values > 1e-12) & (values < 1e12))] = np.nan
     return values
 
 

@@ -4,6 +4,7 @@ Numba's cache notices changes to a kernel's own file only. After editing a helpe
 file inlines, delete the `__pycache__` folders.
 """
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -19,21 +20,27 @@ unsigned: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
 single: Callable[[Any], float] = np.float32  # type: ignore[assignment]
 
 _OPTIONS = {
-    "cache": True,
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"nsz", "arcp", "contract", "afn", "reassoc"},
 }
 
 
-def kernel(function: Kernel) -> Kernel:
-    return numba.njit(**_OPTIONS)(function)
+def kernel(function: Kernel, **options: Any) -> Kernel:
+    try:
+        return numba.njit(cache=True, **_OPTIONS, **options)(function)
+    except RuntimeError:
+        message = (
+            "No folder can hold the compiled kernels, so each start is slow; set NUMBA_CACHE_DIR."
+        )
+        warnings.warn(message, stacklevel=1)
+        return numba.njit(**_OPTIONS, **options)(function)
 
 
 def parallel_kernel(function: Kernel) -> Kernel:
-    return numba.njit(parallel=True, **_OPTIONS)(function)
+    return kernel(function, parallel=True)
 
 
 def inlined(function: Kernel) -> Kernel:
     """For a kernel's helpers: a real call would count references to each array, per pixel."""
-    return numba.njit(inline="always", **_OPTIONS)(function)
+    return kernel(function, inline="always")

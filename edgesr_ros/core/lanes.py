@@ -136,12 +136,19 @@ def _pointer(context: Any, builder: Any, signature: Any, values: Any, element: A
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
-    """The 16 elements of a contiguous float32 array that start at the tuple `index`."""
+    """The 16 elements of a contiguous array that start at the tuple `index`.
+
+    NumPy has no bfloat16, so int16 stands for it: the upper half of a float32.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, values, ir.FloatType()), align=1)
+        element = context.get_value_type(array.dtype)
+        lanes = builder.load(_pointer(context, builder, signature, values, element), align=1)
+        if array.dtype == types.int16:
+            lanes = builder.shl(builder.zext(lanes, _INTEGERS), _INTEGERS([16] * LANES))
+        return builder.bitcast(lanes, _FLOATS)
 
-    if array.dtype == types.float32 and array.layout == "C":
+    if array.dtype in (types.float32, types.int16) and array.layout == "C":
         return _floats(array, index), emit
     return None
 

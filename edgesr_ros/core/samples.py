@@ -4,12 +4,13 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 
+import cv2
 import numpy as np
 from numba import prange
 
 from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.camera import Camera, Rig
-from edgesr_ros.core.jit import parallel_kernel, single, unsigned
+from edgesr_ros.core.jit import kernel, parallel_kernel, single, unsigned
 from edgesr_ros.core.lens import rays
 
 HIDING_STEP = 1.03  # a surface hides what lies this many times as far, so noise hides nothing
@@ -43,18 +44,19 @@ def grid_samples(
     u, v = np.meshgrid(positions(1), positions(0))
     spacing = max(shape[0] / depth.shape[0], shape[1] / depth.shape[1])
     if spacing < 1:
-        depth = _visible(u, v, depth, np.zeros_like(u), spacing, *shape)
+        depth = _visible(u, v, depth, np.zeros_like(u), np.full(2, spacing), shape)
     return Samples(u, v, depth, spacing, shape)
 
 
 def project_samples(depth: Floats, rig: Rig) -> Samples:
     """The samples that `rig.color`, taken as a pinhole, can see. Depth is in metres."""
-    projection = rig.color.k @ rig.depth_to_color[:3]
+    projection = (rig.color.k @ rig.depth_to_color[:3]).astype(np.float32)
     u, v, z, size = _project(depth, rays(rig.depth), _ray_pitch(rig.depth), projection)
-    size *= rig.spacing
-    z = _visible(u, v, z, size, rig.spacing, *rig.color.shape)
     across, down = rig.color.k[:2, :2] @ rig.depth_to_color[:2, 3]
     roll = math.atan2(rig.depth_to_color[1, 0], rig.depth_to_color[0, 0])
+    pitch = 1 / np.diag(rig.depth.k)[:2]
+    spacings = np.diag(rig.color.k)[:2] * (pitch[::-1] if abs(math.sin(roll)) > 0.7 else pitch)
+    z = _visible(u, v, z, size, spacings[::-1], rig.color.shape)
     return Samples(u, v, z, rig.spacing, rig.color.shape, (across, down), roll)
 
 
@@ -81,44 +83,72 @@ def _project(
             u[i, j] = ((p[0, 0] * x + p[0, 1] * y + p[0, 2]) * d + p[0, 3]) / ahead
             v[i, j] = ((p[1, 0] * x + p[1, 1] * y + p[1, 2]) * d + p[1, 3]) / ahead
             z[i, j] = ahead if ahead > 0 else np.nan
-            size[i, j] = pitch[i, j] * min(d / ahead, 2.0)
+            size[i, j] = pitch[i, j] * min(d / ahead, single(2))
     return u, v, z, size
 
 
-@parallel_kernel
 def _visible(
-    u: Floats, v: Floats, z: Floats, size: Floats, spacing: float, height: int, width: int
+    u: Floats, v: Floats, z: Floats, size: Floats, spacings: Array, shape: tuple[int, int]
 ) -> Floats:
-    """`z` less the samples that are far outside the image or behind another's footprint."""
-    # Where samples are denser than pixels the nearest one takes the pixel, so thin things survive.
-    step = 1.0 if spacing < 1 else 0.8 * spacing
-    margin, per_step = single(math.ceil(4 * spacing) + 0.5), single(1 / step)
-    rows, columns = int((height + 2 * margin) / step) + 1, int((width + 2 * margin) / step) + 1
-    shape = z.shape
-    u, v, z, size = u.ravel(), v.ravel(), z.ravel(), size.ravel()
+    """`z` less the samples that are far outside the image or behind another's footprint.
 
-    # Bins smaller than a spacing hold at most one sample of a surface; each keeps its nearest.
+    `spacings` are down and across; `size` is each footprint's share of them.
+    """
+    # Bins smaller than a spacing hold at most one sample of a surface. Where samples are denser
+    # than pixels, the nearest one takes the whole pixel, so that thin things survive.
+    is_dense = bool(spacings.max() < 1)
+    steps = np.ones(2) if is_dense else 0.8 * spacings
+    margins = np.ceil(4 * spacings) + 0.5
+    bins = ((shape + 2 * margins) / steps).astype(int) + 1
+    y, x = ((at.ravel() + single(margins[n])) * single(1 / steps[n]) for n, at in enumerate((v, u)))
+    front_z, front = _front_of_bins(x, y, z.ravel(), *bins)
+    front_around = cv2.erode(front_z, np.ones((3, 3), np.uint8))
+    reach = size.ravel() * single(FOOTPRINT * (spacings / steps).min())
+    return _unhidden(x, y, z.ravel(), reach, front_z, front, front_around, is_dense).reshape(
+        z.shape
+    )
+
+
+@kernel
+def _front_of_bins(
+    x: Floats, y: Floats, z: Floats, rows: int, columns: int
+) -> tuple[Floats, Array]:
     front_z, front = (
         np.full((rows, columns), np.inf, np.float32),
         np.empty((rows, columns), np.int32),
     )
     for n in range(z.size):
-        x, y = (u[n] + margin) * per_step, (v[n] + margin) * per_step
-        if 0 <= x < columns and 0 <= y < rows and z[n] < front_z[unsigned(y), unsigned(x)]:
-            front_z[unsigned(y), unsigned(x)], front[unsigned(y), unsigned(x)] = z[n], n
+        if 0 <= x[n] < columns and 0 <= y[n] < rows:
+            at = unsigned(y[n]), unsigned(x[n])
+            if z[n] < front_z[at]:
+                front_z[at], front[at] = z[n], n
+    return front_z, front
 
+
+@parallel_kernel
+def _unhidden(
+    x: Floats,
+    y: Floats,
+    z: Floats,
+    reach: Floats,
+    front_z: Floats,
+    front: Array,
+    front_around: Floats,
+    one_per_bin: bool,
+) -> Floats:
+    rows, columns = front.shape
     visible = np.empty_like(z)
     for n in prange(z.size):
-        x, y = (u[n] + margin) * per_step, (v[n] + margin) * per_step
-        is_visible = 0 <= x < columns and 0 <= y < rows and z[n] > 0
-        if is_visible:
-            reach, hider = single(1.1 * FOOTPRINT) * size[n] * per_step, z[n] / HIDING_STEP
-            is_visible = spacing >= 1 or front_z[int(y), int(x)] >= hider
-            for row in range(max(int(y - reach), 0), min(int(y + reach) + 1, rows)):
-                for column in range(max(int(x - reach), 0), min(int(x + reach) + 1, columns)):
+        is_visible = 0 <= x[n] < columns and 0 <= y[n] < rows and z[n] > 0
+        hider, around = z[n] * single(1 / HIDING_STEP), single(1.1) * reach[n]
+        if is_visible and (around > 1 or front_around[unsigned(y[n]), unsigned(x[n])] < hider):
+            is_visible = not one_per_bin or front_z[int(y[n]), int(x[n])] >= hider
+            for row in range(max(int(y[n] - around), 0), min(int(y[n] + around) + 1, rows)):
+                for column in range(
+                    max(int(x[n] - around), 0), min(int(x[n] + around) + 1, columns)
+                ):
                     if front_z[unsigned(row), unsigned(column)] < hider:
                         other = front[row, column]
-                        apart = max(abs(u[other] - u[n]), abs(v[other] - v[n]))
-                        is_visible &= apart > FOOTPRINT * size[other]
+                        is_visible &= max(abs(x[other] - x[n]), abs(y[other] - y[n])) > reach[other]
         visible[n] = z[n] if is_visible else np.nan
-    return visible.reshape(shape)
+    return visible

@@ -43,10 +43,11 @@ class Upsampler:
         """
         if self.settings.threads:
             cap_threads(self.settings.threads)
+        keeps_counts = rig is None and np.asarray(depth).dtype.kind in "ui"
         color, samples, camera = self.register(color, depth, rig)
         rgb = color if color.ndim == 3 else cv2.cvtColor(color, cv2.COLOR_GRAY2RGB)
         depth, edges, confidence = self._method(rgb, samples)
-        self._apply_limits(depth, confidence)
+        self._apply_limits(depth, confidence, self.settings.depth_unit if keeps_counts else 1)
         return Result(depth, edges, confidence, color, camera)
 
     def register(
@@ -55,7 +56,7 @@ class Upsampler:
         """The first step alone: the colour and the depth's samples in the output camera."""
         settings = self.settings
         color = given = checked_color(color)
-        depth = checked_depth(depth, settings.depth_unit if rig else 1.0, settings.min_depth)
+        depth = checked_depth(depth, settings.depth_unit if rig else 1.0)
         height, width = (max(round(n * settings.output_scale), 1) for n in color.shape[:2])
         if rig is None:
             if settings.radial:
@@ -84,10 +85,10 @@ class Upsampler:
         color = cv2.resize(depth * 100, (64, 64)).astype(np.uint8)
         self(color, depth, Rig(lens, lens.resized(16, 16), np.eye(4)))
 
-    def _apply_limits(self, depth: Floats, confidence: Floats) -> None:
-        # Far samples are kept until now, as they tell where a near object ends.
+    def _apply_limits(self, depth: Floats, confidence: Floats, unit: float) -> None:
+        # Samples out of range are kept until now, or their neighbours would fill their place.
         settings = self.settings
         if settings.min_confidence or settings.min_depth or settings.max_depth:
-            refused = (confidence < settings.min_confidence) | (depth < settings.min_depth)
-            refused |= depth > (settings.max_depth or np.inf)
+            refused = (confidence < settings.min_confidence) | (depth < settings.min_depth / unit)
+            refused |= depth > (settings.max_depth or np.inf) / unit
             depth[refused], confidence[refused] = np.nan, 0

@@ -27,7 +27,9 @@ def load_weights(network: torch.nn.Module, model: str, path: str | Path = "") ->
     try:
         network.load_state_dict(tensors)
     except RuntimeError as error:
-        raise InputError(f"{path} does not fit the {model} network; train it again.") from error
+        raise InputError(
+            f"{path} does not fit this network; check the method and the factor."
+        ) from error
 
 
 def save_weights(network: torch.nn.Module, model: str, path: Path, record: dict[str, Any]) -> None:

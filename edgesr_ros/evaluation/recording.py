@@ -25,7 +25,7 @@ SAMPLED, WORST = 8, 3  # the most frames of each kind that get a picture
 
 def plain_registration(frame: Frame, result: Result, settings: Settings) -> Floats:
     assert result.camera is not None
-    metres = checked_depth(frame.depth, settings.depth_unit, 0)
+    metres = checked_depth(frame.depth, settings.depth_unit)
     metres = radial_to_z(metres, frame.rig.depth) if settings.radial else metres
     return splat(metres, Rig(result.camera, frame.rig.depth, frame.rig.depth_to_color))
 

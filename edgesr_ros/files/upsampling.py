@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -71,15 +71,16 @@ def upsample_sequence(
 ) -> Iterator[None]:
     """Writes another TUM-layout folder, yielding after each frame."""
     rig = rig_from_files(settings)
-    unit = tum.UNIT if settings.depth_unit == Settings.depth_unit else settings.depth_unit
-    upsampler, written = Upsampler(**asdict(replace(settings, depth_unit=unit))), []
+    upsampler, written = Upsampler(**asdict(settings)), []
     with staged(out) as draft:
         for name in ("rgb", "depth"):
             (draft / name).mkdir(parents=True)
         for color, depth in pairs:
             picture, values = read_color(color.path), read_depth(depth.path)
             _refuse_eight_bits(values, depth.path)
-            metres = values if values.dtype.kind == "f" else values * np.float32(unit)
+            metres = (
+                values if values.dtype.kind == "f" else values * np.float32(settings.depth_unit)
+            )
             result = upsampler(picture, metres, rig)
             depth_path = Path("depth", f"{depth.label}.png")
             (draft / depth_path).write_bytes(encode_file(to_counts(result.depth, tum.UNIT), ".png"))

@@ -8,7 +8,7 @@ from statistics import median
 
 from edgesr_ros.messages.header import SECOND, Message, stamp_of
 from edgesr_ros.messages.matching import Arrival, Match, Matcher, NearestMatcher
-from edgesr_ros.messages.topics import COLOR, DEPTH
+from edgesr_ros.messages.topics import COLOR, DEPTH, STREAM_NAMES
 from edgesr_ros.settings import Settings
 
 DEFAULT_SKEW = SECOND // 20
@@ -27,6 +27,7 @@ class Pair:
 class Stream:
     def __init__(self, queue_size: int) -> None:
         self.count = 0
+        self.stale = 0  # images in a row whose stamp did not advance
         self.last: Arrival | None = None
         self.unpaired: deque[Arrival] = deque(maxlen=queue_size)
         self.periods: deque[int] = deque(maxlen=15)
@@ -54,7 +55,9 @@ class Pairing:
         stream.count += 1
         step = _step(stream.last, arrival) if stream.last else None
         if step is not None and -RESET <= step <= 0:
+            stream.stale += 1
             return []
+        stream.stale = 0
         if step is not None and step > 0:
             stream.periods.append(step)
         is_reset = step is not None and step < 0
@@ -87,6 +90,9 @@ class Pairing:
 
     def explain_mismatch(self) -> str:
         """Why nothing pairs, once both streams have sent something."""
+        for name, stream in zip(STREAM_NAMES, self.streams, strict=True):
+            if stream.stale:
+                return f"The {name} stamps do not advance; have the driver stamp each image."
         colors, depths = ([*s.unpaired, s.last] for s in self.streams)
         lag = min((d.stamp - c.stamp for c in colors for d in depths if c and d), key=abs)
         # Between two clocks, the nearest stamps say nothing; the times of receipt do.
@@ -95,6 +101,17 @@ class Pairing:
             f"No colour and depth stamps are within {self.limit / SECOND:.3g} s of each other: "
             f"depth is stamped {lag / SECOND:+.3f} s from colour. If their clocks differ, set "
             f"stamp_offset to {-lag / SECOND:.3f}; if they are taken apart, raise max_skew."
+        )
+
+    def suspicion(self) -> str:
+        """Clocks that differ by whole frames pair the wrong ones. Latency looks the same."""
+        lag = median(self._lags) + self._offsets[DEPTH] if self._lags else 0
+        if self._by_receipt or abs(lag) < max(RESET, 6 * self._half_period()):
+            return ""
+        return (
+            f"Paired images arrive {abs(lag) / SECOND:.2f} s apart. If that is not latency, the "
+            f"clocks differ and the pairs are wrong; "
+            f"set stamp_offset to {-median(self._lags) / SECOND:.3f}."
         )
 
     def _half_period(self) -> int:

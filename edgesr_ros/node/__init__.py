@@ -10,6 +10,6 @@ def main() -> None:
     from edgesr_ros.node.process import run_upsample_node
 
     try:
-        run_upsample_node(sys.argv)
+        run_upsample_node(sys.argv, {}, {})
     except InputError as error:
         sys.exit(f"Error: {error}")

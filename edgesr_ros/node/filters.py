@@ -1,5 +1,6 @@
 """message_filters behind the `Matcher` seam, for ROS installations, which all have it."""
 
+from collections.abc import Callable
 from importlib.util import find_spec
 from types import SimpleNamespace
 
@@ -7,8 +8,9 @@ from edgesr_ros.messages.header import SECOND
 from edgesr_ros.messages.matching import Arrival, Match, Matcher, NearestMatcher
 
 
-def best_matcher(queue_size: int) -> Matcher:
-    return (FiltersMatcher if find_spec("message_filters") else NearestMatcher)(queue_size)
+def best_matcher(max_skew: float) -> Callable[[int], Matcher]:
+    """A chosen `max_skew` may exceed half a frame period, where greedy matching goes wrong."""
+    return FiltersMatcher if max_skew <= 0 and find_spec("message_filters") else NearestMatcher
 
 
 class FiltersMatcher:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from edgesr_ros.messages.encoding import COMPRESSED_IMAGE, IMAGE
 from edgesr_ros.messages.topics import STREAM_NAMES
 from edgesr_ros.node.inputs import Inputs
 from edgesr_ros.node.process import PROFILE_VARIABLES, transport_profile
+from edgesr_ros.node.subscription import Subscription
 
 SILENCE = 2.5  # seconds without input before it counts as a fault; also the window of the figures
 REPEAT = 10.0  # seconds before the log repeats one kind of fault
@@ -52,6 +52,13 @@ class Health:
         fault = self._fault if now - self._fault_at < SILENCE else ""
         if now - self.last_paired > SILENCE:
             self._log(fault := self._explain_silence(inputs, now))
+        elif not fault and (fault := inputs.pairing.suspicion()):
+            self._log(fault)
+        for info in inputs.infos:
+            if info.topic in fault and not info.has_publisher:
+                self._log(
+                    f"Nothing publishes {info.topic} (similar: {self._similar_topics(info)})."
+                )
 
         counts = [stream.count for stream in inputs.pairing.streams]
         self._counts.append((now, counts[0], counts[1]))
@@ -92,7 +99,7 @@ class Health:
             if not image.has_publisher:
                 causes.append(
                     f"Nothing publishes {name} images on {image.topic}; start the camera, or remap "
-                    f"to its topic (similar: {self._similar_topics(image.topic)})."
+                    f"to its topic (similar: {self._similar_topics(image)})."
                 )
             elif now - info.last_heard < SILENCE:
                 export = " ".join(f"{name}={transport_profile()}" for name in PROFILE_VARIABLES)
@@ -108,15 +115,15 @@ class Health:
             return "Waiting for a pair of images."
         return inputs.pairing.explain_mismatch()
 
-    def _similar_topics(self, topic: str) -> str:
+    def _similar_topics(self, wanted: Subscription) -> str:
         published = [
             name
             for name, kinds in self._node.get_topic_names_and_types()
-            if {IMAGE, COMPRESSED_IMAGE} & set(kinds)
+            if set(wanted.kinds) & set(kinds)
             and self._node.count_publishers(name)
             and not name.startswith(f"{self._node.get_fully_qualified_name()}/")
         ]
-        return ", ".join(get_close_matches(topic, published, 5, 0)) or "none"
+        return ", ".join(get_close_matches(wanted.topic, published, 5, 0)) or "none"
 
     def _log(self, fault: str) -> None:
         now, kind = time.monotonic(), re.sub(r"[-+\d.]+", "", fault)

@@ -13,7 +13,7 @@ from edgesr_ros.errors import InputError
 from edgesr_ros.messages.calibration import Calibration
 from edgesr_ros.messages.header import Message
 from edgesr_ros.messages.pairing import Pair, Pairing
-from edgesr_ros.messages.topics import TRANSPORTS, info_beside
+from edgesr_ros.messages.topics import info_beside
 from edgesr_ros.node.filters import best_matcher
 from edgesr_ros.node.subscription import Subscription
 from edgesr_ros.settings import Settings
@@ -33,18 +33,19 @@ class Inputs:
         self.configure(settings)
         self._listen_to_tf()
         self.infos = [
-            Subscription(node, topic, partial(self._add_info, stream), None)
+            Subscription(node, topic, partial(self._add_info, stream), ())
             for stream, topic in enumerate(info_topics)
         ]
+        transports = ("compressed",), ("compressedDepth", "compressed")
         self.images = [
-            Subscription(node, topic, partial(self._add_image, stream), TRANSPORTS[stream])
+            Subscription(node, topic, partial(self._add_image, stream), transports[stream])
             for stream, topic in enumerate((color, depth))
         ]
 
     def configure(self, settings: Settings) -> None:
         with self._changed:
             self._calibration.configure(settings)
-        self.pairing = Pairing(settings, QUEUE_SIZE, best_matcher)
+        self.pairing = Pairing(settings, QUEUE_SIZE, best_matcher(settings.max_skew))
 
     def follow(self) -> None:
         for subscription in (*self.infos, *self.images):

@@ -18,12 +18,15 @@ from edgesr_ros.errors import InputError
 from edgesr_ros.settings import SPECS, Settings, parse_settings
 
 
-def declare_settings(node: Node, apply: Callable[[Settings], None]) -> Settings:
+def declare_settings(
+    node: Node, defaults: dict[str, Any], apply: Callable[[Settings], None]
+) -> Settings:
     """Later changes go to `apply`, which refuses one by raising InputError."""
     values = {}
     for name in SPECS:
         # An empty list has no type in ROS, so an absent extrinsic is empty text.
-        default = "" if name == "extrinsic" else getattr(Settings, name)
+        default = defaults.get(name, getattr(Settings, name))
+        default = "" if default == () else default
         try:
             values[name] = node.declare_parameter(name, default, _descriptor(name)).value
         except InvalidParameterValueException as error:

@@ -29,11 +29,13 @@ def use_transport_profile() -> None:
         os.environ[PROFILE_VARIABLES[has_new_name]] = str(transport_profile())
 
 
-def run_upsample_node(arguments: list[str], overrides: dict[str, Any] | None = None) -> None:
+def run_upsample_node(
+    arguments: list[str], defaults: dict[str, Any], overrides: dict[str, Any]
+) -> None:
     def create() -> Any:
         from edgesr_ros.node.upsample_node import UpsampleNode
 
-        return UpsampleNode(overrides or {})
+        return UpsampleNode(defaults, overrides)
 
     spin(create, arguments)
 

@@ -18,19 +18,21 @@ _CLASSES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage, CAMERA_INFO: Camera
 class Subscription:
     """Reliable if it can be, since Fast DDS loses most large best-effort images.
 
-    `topic` is a resolved name. `transport` is tried if only that version of an image is published.
+    `topic` is a resolved name. `transports` are tried if it is not published; infos have none.
     """
 
     def __init__(
-        self, node: Node, topic: str, callback: Callable[[Message], None], transport: str | None
+        self,
+        node: Node,
+        topic: str,
+        callback: Callable[[Message], None],
+        transports: tuple[str, ...],
     ) -> None:
         self.topic, self.has_publisher, self.last_heard = topic, False, -float("inf")
+        self.kinds = (IMAGE, COMPRESSED_IMAGE) if transports else (CAMERA_INFO,)
         self._node, self._callback = node, callback
-        self._topics = [topic, f"{topic}/{transport}"] if transport else [topic]
-        self._kinds = (IMAGE, COMPRESSED_IMAGE) if transport else (CAMERA_INFO,)
-        kind = (
-            COMPRESSED_IMAGE if transport and topic != without_transport(topic) else self._kinds[0]
-        )
+        self._topics = [topic, *(f"{topic}/{name}" for name in transports)]
+        kind = self.kinds[-1 if topic != without_transport(topic) else 0]
         self._terms = topic, kind, True, False
         self._subscription: Any = None
         self.follow()
@@ -53,13 +55,13 @@ class Subscription:
 
     def _offer(self, topic: str) -> tuple[str, str, bool, bool] | None:
         publishers = self._node.get_publishers_info_by_topic(topic)
-        publishers = [publisher for publisher in publishers if publisher.topic_type in self._kinds]
+        publishers = [publisher for publisher in publishers if publisher.topic_type in self.kinds]
         if not publishers:
             return None
         profiles = [publisher.qos_profile for publisher in publishers]
         is_reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in profiles)
         # An info may be sent only once; an old image is of no use.
-        is_latched = self._kinds == (CAMERA_INFO,) and all(
+        is_latched = self.kinds == (CAMERA_INFO,) and all(
             qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in profiles
         )
         return topic, publishers[0].topic_type, is_reliable, is_latched

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,11 @@ from edgesr_ros.settings import Settings
 
 
 class UpsampleNode(Node):
-    def __init__(self, overrides: dict[str, Any], **options: Any) -> None:
-        super().__init__("edgesr", parameter_overrides=as_parameters(overrides), **options)
-        settings = declare_settings(self, self._reconfigure)
+    def __init__(self, defaults: dict[str, Any], overrides: dict[str, Any]) -> None:
+        super().__init__("edgesr", parameter_overrides=as_parameters(overrides))
+        settings = declare_settings(self, defaults, self._reconfigure)
         self._upsampler = _warm_upsampler(settings)
+        self._kernels = Lock()  # without OpenMP, Numba aborts if two threads enter it
         # Reliable, which best-effort listeners can hear too.
         self._outputs = {
             name: self.create_publisher(message_class(kind), f"~/{name}", 5)
@@ -50,7 +52,8 @@ class UpsampleNode(Node):
     def _reconfigure(self, settings: Settings) -> None:
         if settings.threads != self._upsampler.settings.threads:
             raise InputError("threads cannot change while running; restart the node.")
-        upsampler = _warm_upsampler(settings)
+        with self._kernels:
+            upsampler = _warm_upsampler(settings)
         self._inputs.configure(settings)
         self._upsampler = upsampler
 
@@ -76,7 +79,8 @@ class UpsampleNode(Node):
             return
         start, upsampler = time.monotonic(), self._upsampler
         frame = decode_frame(pair, rig, frame_id, decode_any_color)
-        result = upsampler(frame.color, frame.depth, frame.rig)
+        with self._kernels:
+            result = upsampler(frame.color, frame.depth, frame.rig)
         for name, publisher in wanted.items():
             publisher.publish(
                 ENCODER.output(name, frame, result, upsampler.settings.output_encoding)

@@ -29,7 +29,7 @@ def test_real_depth_edges_lie_on_colour_edges(edgesr, data, name):
 def test_the_realsense_sdks_own_recording(edgesr, data):
     bag = data / "bags/ros1/realsense_d435.bag"
     assert "+0.102 s" in edgesr("replay", bag, "out", fails=True)
-    edgesr("replay", bag, "out", "--max-skew", 0.15)
+    assert "Depth_0/tf/0" in edgesr("replay", bag, "out", "--max-skew", 0.15)
     edgesr(
         "replay",
         bag,

@@ -149,7 +149,9 @@ def test_two_cameras_must_be_chosen_between(edgesr):
 
 def test_an_output_can_be_replayed_again(edgesr):
     edgesr("replay", write_bag(Path("in"), recording()), "once")
-    assert f"Not carried over: {DEPTH}" in edgesr("replay", "once", "twice")
+    assert "Not carried over, as the new output replaces it: /edgesr/" in edgesr(
+        "replay", "once", "twice"
+    )
     assert len(read_bag(Path("twice"))[DEPTH]) == 3
 
 
@@ -185,6 +187,13 @@ def test_bad_input_gets_one_message_and_leaves_nothing(edgesr, records, cause):
 def test_an_unreadable_bag_is_named(edgesr, name):
     Path(name).write_bytes(b"not a bag" * 100)
     assert f"Cannot read the bag {name}" in edgesr("replay", name, "out", fails=True)
+
+
+def test_a_path_that_sqlite_would_misread_is_refused(edgesr):
+    assert "#" in edgesr(
+        "replay", write_bag(Path("in"), recording(), "SQLITE3"), "run#2", fails=True
+    )
+    assert [path.name for path in Path().iterdir()] == ["in"]
 
 
 def test_nothing_is_overwritten_unasked(edgesr):

@@ -67,6 +67,12 @@ def test_samples_behind_a_nearer_surface_are_removed(ratio, baseline, roll):
     assert (samples.z < 1).sum() == (photograph(scene, rig)[1] < 1).sum()
 
 
+def test_nothing_is_hidden_without_parallax_however_the_axes_are_sampled():
+    color, depth = Camera(80, 60, K), np.full((4, 80), 2, np.float32)
+    depth[:, 40] = 1
+    assert np.isfinite(project_samples(depth, Rig(color, color.resized(80, 4), np.eye(4))).z).all()
+
+
 @pytest.mark.parametrize(("point", "first"), [(True, 3), (False, 3.5)])
 def test_where_samples_sit_without_a_rig(point, first):
     samples = grid_samples(np.ones((2, 3), np.float32), (16, 24), (16, 24), point=point)

@@ -126,7 +126,7 @@ def test_with_a_rig_integers_count_the_depth_unit():
 
 @pytest.mark.parametrize(("limit", "kept"), [("min_depth", 2000), ("max_depth", 1000)])
 def test_depth_limits_leave_holes(limit, kept):
-    depth = Upsampler(**{limit: 1500})(COLOR, STEP).depth
+    depth = Upsampler(**{limit: 1.5})(COLOR, STEP.astype(np.uint16)).depth
     assert np.nanmin(depth) == pytest.approx(kept) == np.nanmax(depth)
 
 
@@ -139,6 +139,20 @@ def test_nothing_is_filled_beyond_max_gap(method, max_gap):
     last_sample = 3 * 4 + 1.5
     assert not filled[:, int(last_sample + 4 * max_gap) + 1 :].any()
     assert filled[21, int(last_sample + 4 * min(max_gap, 1.5)) - 1]
+
+
+def test_an_obstacle_nearer_than_min_depth_is_a_hole_not_background():
+    depth = np.full((12, 16), 2.0)
+    depth[:, 8] = 0.2
+    assert np.isnan(Upsampler(min_depth=0.3)(COLOR, depth).depth[:, 33:35]).any(axis=1).mean() > 0.9
+
+
+def test_much_denser_depth_is_not_extrapolated(upsample):
+    depth = np.where(np.arange(640) < 333, 1, 2) * np.random.default_rng(0).normal(
+        1, 0.005, (480, 640)
+    )
+    result = upsample(COLOR[:24, :32], depth).depth
+    assert np.nanmax(np.minimum(np.abs(result - 1), np.abs(result / 2 - 1))) < 0.02
 
 
 def test_a_result_stays_valid_and_inputs_stay_untouched(upsample):

@@ -50,7 +50,7 @@ def test_auto_steps_down_and_says_why(monkeypatch, caplog, network_works, chosen
     def faulty(settings, place):
         method = build(settings, devices.CPU)
         if place == devices.GPU:
-            return lambda color, samples: (1.1 * method(color, samples)[0],)
+            return lambda color, samples: [2 * image for image in method(color, samples)]
         if place == devices.GPU_NETWORK and not network_works:
             raise RuntimeError("out of memory")
         return method

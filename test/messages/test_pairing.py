@@ -90,6 +90,13 @@ def test_another_clock_is_measured_and_can_be_offset(matcher):
     assert [pair.stamp for pair in pairs] == [START + t * MS for t in range(0, 500, 100)]
 
 
+def test_an_offset_of_whole_frames_and_frozen_stamps_are_named(matcher):
+    events = [event for t in range(0, 900, 30) for event in ((0, t, t), (1, t + 300, t))]
+    assert "stamp_offset to -0.300" in feed(matcher, events)[0].suspicion()
+    assert not feed(matcher, events, stamp_offset=-0.3)[0].suspicion()
+    assert "do not advance" in feed(matcher, 3 * [(0, 5), (1, 5)])[0].explain_mismatch()
+
+
 @pytest.mark.parametrize("lead", [-4, 4])
 def test_unstamped_colour_takes_the_depths_stamp(matcher, lead):
     events = [event for t in range(0, 200, 33) for event in ((0, None, t + lead), (1, t + 900, t))]

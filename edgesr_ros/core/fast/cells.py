@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numba import prange
 
@@ -27,7 +28,11 @@ class Cells(NamedTuple):
 def contested_cells(planes: Planes, shape: tuple[int, int], max_gap: float) -> Cells:
     reach = single(max(max_gap, RADIUS) * planes.spacing)
     places, slots = _mark(planes.table, planes.spacing, reach, *(-(-n // CELL) for n in shape))
-    return Cells(places, slots, *_nearest(planes.table, planes.row_spans, places, slots, reach))
+    side = 2 * math.ceil(reach / CELL) + 1
+    is_close = cv2.dilate((slots >= 0).view(np.uint8), np.ones((side, side), np.uint8))
+    return Cells(
+        places, slots, *_nearest(planes.table, planes.row_spans, places, slots, is_close, reach)
+    )
 
 
 @inlined
@@ -84,7 +89,7 @@ def _mark(
 
 @parallel_kernel
 def _nearest(
-    table: Floats, row_spans: Floats, places: Array, slots: Array, reach: float
+    table: Floats, row_spans: Floats, places: Array, slots: Array, is_close: Array, reach: float
 ) -> tuple[Array, Floats]:
     nearest = np.full((len(places), LANES), -1, np.int32)
     distance2 = np.full((len(places), LANES), reach * reach, np.float32)
@@ -97,9 +102,10 @@ def _nearest(
             if not reaches_band(row_spans, sensor_row, reach, start, stop):
                 continue
             for sample in range(sensor_row * per_row, (sensor_row + 1) * per_row):
-                if table[W, sample] == 0:
-                    continue
                 u, v = table[U, sample], table[V, sample]
+                own_row, own_column = min(max(int(v) // CELL, 0), rows - 1), max(int(u) // CELL, 0)
+                if table[W, sample] == 0 or not is_close[own_row, min(own_column, columns - 1)]:
+                    continue
                 top, bottom = cell_span(v, reach, start, stop)
                 left, right = cell_span(u, reach, 0, columns)
                 for row in range(top, bottom):

@@ -10,6 +10,8 @@ from edgesr_ros.core.fast.sides import Sides
 from edgesr_ros.core.jit import inlined, parallel_kernel, single
 from edgesr_ros.core.lanes import LANES
 
+SURE_JUMP = 0.1  # a share of w that is an edge whatever `least_step` says
+
 
 def trace_edges(
     planes: Planes, cells: Cells, sides: Sides, shape: tuple[int, int], least_step: float
@@ -49,7 +51,7 @@ def trace_pixel(
     else:
         other, other_lane = locate(slots, x, y + 1)
         under = w[other, other_lane] if other >= 0 else here
-    limit = here * max(single(1.25) * tolerance, least_step * here)
+    limit = here * max(single(1.25) * tolerance, min(least_step * here, single(SURE_JUMP)))
     if max(abs(beside - here), abs(under - here)) > limit > 0:
         height, width = edges.shape
         across = abs(beside - here) - abs(table[SLOPE_U, nearest[n, lane]])

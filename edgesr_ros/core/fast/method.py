@@ -37,7 +37,7 @@ class FastMethod:
         self, color: Bytes, samples: Samples, planes: Planes, cells: Cells, survey: Survey
     ) -> tuple[Floats, Bytes, Floats]:
         links = link_cells(cells.slots >= 0)
-        preferences = self._runner(node_features(survey.features, links), *links)[1:]
+        preferences = self._runner.for_kernels(node_features(survey.features, links), *links)[1:]
         rules = choice_rules(planes, self._sensor), shadow_geometry(samples, planes)
         sides = choose_sides(preferences, color, planes, cells, survey, *rules)
         edges = trace_edges(planes, cells, sides, samples.shape, self._least_step(samples))

@@ -11,6 +11,7 @@ from edgesr_ros.core.lanes import LANES
 
 WIDTHS = (32, 48, 64)  # channels on cells of 4, 8 and 16 pixels; the last sees across ratio 16
 HEAD_WIDTH = 96
+BLOCK = 2048  # nodes
 
 
 def _gather(x: Tensor, nodes: Tensor) -> Tensor:
@@ -41,7 +42,13 @@ class Convolution(nn.Linear):
         super().__init__(9 * width, width)
 
     def forward(self, x: Tensor, neighbours: Tensor) -> Tensor:  # type: ignore[override]
-        return super().forward(_GatherNeighbours.apply(x.relu(), neighbours)).add_(x)
+        if torch.is_grad_enabled() or x.is_cuda:
+            return super().forward(_GatherNeighbours.apply(x.relu(), neighbours)).add_(x)
+        # In blocks, so that the ninefold copy stays in the processor's cache.
+        active, total = x.relu(), x + self.bias
+        for block, part in zip(neighbours.split(BLOCK), total.split(BLOCK), strict=True):
+            part.addmm_(_gather(active, block), self.weight.T)
+        return total
 
 
 class Level(nn.Module):

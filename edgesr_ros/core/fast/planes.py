@@ -31,7 +31,7 @@ _FULL_SUPPORT = float(_WINDOW.sum() ** 2)
 class Planes(NamedTuple):
     table: Floats  # a column per sample, a sensor row after another
     row_spans: Floats  # each sensor row's least and greatest V, so that a band can skip most rows
-    spacing: float  # at least 1: samples denser than the pixels are used one to a pixel
+    spacing: float  # at least 1, even where samples are denser than pixels
     noise: float  # the samples' standard deviation
     tolerance: float  # values closer than this belong to one surface
 
@@ -107,6 +107,8 @@ def _fit(
 ) -> Floats:
     """Weighted least squares over 5x5 samples, with Tukey's weights around a first guess."""
     rows, columns = padded.shape[1] - 4, padded.shape[2] - 4
+    # A plane is continued for pixels, which must not be many of the samples that gave its slope.
+    slope_run = max(spacing, single(0.5))
     table = np.empty((8, rows, columns), np.float32)
     for row in prange(rows):
         i = signed(row) + 2
@@ -155,8 +157,8 @@ def _fit(
             store(table, (U, row, j - 2), u)
             store(table, (V, row, j - 2), v)
             store(table, (W, row, j - 2), w + w * shift * denoise)
-            store(table, (SLOPE_U, row, j - 2), w * slope_u / spacing)
-            store(table, (SLOPE_V, row, j - 2), w * slope_v / spacing)
+            store(table, (SLOPE_U, row, j - 2), w * slope_u / slope_run)
+            store(table, (SLOPE_V, row, j - 2), w * slope_v / slope_run)
             store(table, (SUPPORT, row, j - 2), support)
             store(table, (RELIEF, row, j - 2), relief)
             store(table, (DOUBT, row, j - 2), where(w > 0, doubt, 0))

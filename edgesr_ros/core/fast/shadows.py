@@ -56,16 +56,18 @@ def overhung_width(
     background may be infinitely far.
     """
     step, behind = int(geometry[SENSOR_STEP]), 0 * value
+    gaps = 0
     for k in range(count):
+        gaps += table[DOUBT, candidates[n, k]] == BESIDE_GAP
+    for k in range(count if gaps else 0):
         is_ahead = _is_ahead(load(notes, (k, RIGHT, 0)), load(notes, (k, DOWN, 0)), geometry)
         behind = where(is_ahead, max(behind, load(notes, (k, VALUE, 0))), behind)
         # Past dropped samples or a shadow, the next one on the sensor is too far to be a candidate.
-        is_at_gap = table[DOUBT, candidates[n, k]] == BESIDE_GAP
-        for ahead in range(1, LONGEST_DROPOUT + 2 if is_at_gap else 0):
+        for ahead in range(1, LONGEST_DROPOUT + 2):
             other = candidates[n, k] + ahead * step
             if 0 <= other < table.shape[1] and table[W, other] > 0:
                 du, dv = offsets_from(table[U, other], table[V, other], places[n, 0], places[n, 1])
                 is_ahead = _is_ahead(du * (1 / spacing), dv * (1 / spacing), geometry)
                 behind = where(is_ahead, max(behind, table[W, other]), behind)
                 break
-    return (value - behind) * geometry[WIDTH]
+    return (value - behind) * (geometry[WIDTH] if gaps else 0)

@@ -1,12 +1,15 @@
 """Replays a network as a CUDA graph: its many small kernels cost more to launch than to run."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from threading import Lock
 
 import torch
 from torch import Tensor
 
 Layout = tuple[tuple[torch.Size, torch.dtype], ...]
+Graph = tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]
+MAX_GRAPHS = 24
+_CAPTURING = Lock()  # torch allows one capture per process
 
 
 class GraphedNetwork:
@@ -14,20 +17,29 @@ class GraphedNetwork:
 
     def __init__(self, network: Callable[..., Tensor], stream: torch.cuda.Stream) -> None:
         self._network, self._stream = network, stream
-        self._graph_for = lru_cache(8)(self._capture)
+        self._graphs: dict[Layout, Graph] = {}
 
     def __call__(self, *inputs: Tensor) -> Tensor:
-        graph, slots, output = self._graph_for(tuple((x.shape, x.dtype) for x in inputs))
+        layout = tuple((x.shape, x.dtype) for x in inputs)
+        if layout not in self._graphs:
+            # None is ever dropped: that would free a cuBLAS workspace which the others still use.
+            if len(self._graphs) == MAX_GRAPHS:
+                return self._network(*inputs)
+            self._graphs[layout] = self._capture(layout)
+        graph, slots, output = self._graphs[layout]
         for slot, value in zip(slots, inputs, strict=True):
             slot.copy_(value, non_blocking=True)
         graph.replay()
         return output
 
-    def _capture(self, layout: Layout) -> tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]:
+    def _capture(self, layout: Layout) -> Graph:
         slots = [torch.zeros(s, dtype=dtype, device=self._stream.device) for s, dtype in layout]
         self._network(*slots)  # cuBLAS sets itself up on first use, which cannot be captured
         graph = torch.cuda.CUDAGraph()
         # Other threads of the process may go on using the GPU meanwhile.
-        with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
+        with (
+            _CAPTURING,
+            torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"),
+        ):
             output = self._network(*slots)
         return graph, slots, output

@@ -14,6 +14,7 @@ from edgesr_ros.errors import InputError
 from edgesr_ros.settings import Settings
 
 EDGE_THRESHOLD = 0.3
+STRIP = 256  # rows at a time: a whole 1080p frame would take over a gigabyte
 
 
 class PaperMethod:
@@ -40,8 +41,16 @@ class PaperMethod:
         grid = register_grid(samples, nearest, distance2)
         # The network knows disparity, so a camera's depth is inverted.
         levels = grid.levels(invert=self._settings.sensor == "tof")
-        strength = self._networks[grid.factor](color[None], levels[None])[0].clip(0, 1)
+        strength = self._edge_strength(color, levels, grid.factor)
         edges = (strength > EDGE_THRESHOLD) & (nearest >= 0)
         depth = fill(color, grid, edges, strength)
         depth[nearest < 0] = np.nan
         return depth, edges * np.uint8(255), np.where(depth > 0, 1 - strength / 2, np.float32(0))
+
+    def _edge_strength(self, color: Bytes, levels: Floats, factor: int) -> Floats:
+        overlap, strips = 6 * factor + 16, []  # more than the network sees
+        for top in range(0, len(color), STRIP):
+            start, stop = max(top - overlap, 0), top + STRIP + overlap
+            inputs = color[None, start:stop], levels[None, start // factor : stop // factor]
+            strips.append(self._networks[factor](*inputs)[0, top - start :][:STRIP])
+        return np.vstack(strips).clip(0, 1)

@@ -36,6 +36,7 @@ STAGES = {
     "choose_sides": "choose sides",
     "trace_edges": "trace edges",
     "fill": "fill",
+    "_decide_and_fill": "all from linking on",
 }
 
 
@@ -73,22 +74,21 @@ def _compare(run: Run, name: str, calls: list[Call], unit: float) -> None:
     ours = {method: run.upsampler(method=method, depth_unit=unit) for method in run.methods}
     if "fast" in ours:
         ours["fast, float32"] = run.upsampler(method="fast", depth_unit=unit, precision="float32")
-    first = next(iter(ours.values()))
-    for call in calls:
-        first(*call)
-    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    first, memory = next(iter(ours.values())), 0.0
+    for label, upsampler in ours.items():
+        for call in calls[:1] if label == "paper" else calls:
+            upsampler(*call)
+        memory = memory or resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
     times: dict[str, list[float]] = {}
     for turn in range(ROUNDS):
         for label, upsampler in ours.items():
             batch = calls[:1] if label == "paper" else calls
-            for call in batch if turn == 0 else batch[-1:] if label != "paper" else ():
-                upsampler(*call)  # the peers have pushed our tables out of the cache
             times.setdefault(label, []).extend(timed(partial(upsampler, *c))[1] for c in batch)
         color, depth, rig = calls[turn % len(calls)]
         color = first.register(color, depth, rig)[0]
         rig = Rig(rig.color.resized(*color.shape[1::-1]), rig.depth, rig.depth_to_color)
-        plain = fill_from_nearest(splat(checked_depth(depth, unit, 0), rig))
+        plain = fill_from_nearest(splat(checked_depth(depth, unit), rig))
         for label, peer in rig_filters(rig.spacing).items():
             times.setdefault(label, []).append(timed(partial(peer, color, plain))[1])
 

@@ -1,0 +1,47 @@
+"""The node's reference and its default file say what the code does."""
+
+import re
+from pathlib import Path
+
+import yaml
+
+from edgesr_ros.messages.encoding import OUTPUTS
+from edgesr_ros.settings import SPECS, Settings
+
+ROOT = Path(__file__).parent.parent
+
+
+def table(heading):
+    section = (ROOT / "docs/node.md").read_text().split(f"## {heading}\n")[1].split("\n## ")[0]
+    rows = [
+        line.strip("| ").split(" | ") for line in section.splitlines() if line.startswith("| `")
+    ]
+    return {row[0].strip("`"): row[1:] for row in rows}
+
+
+def test_parameters():
+    rows = table("Parameters")
+    assert list(rows) == list(SPECS)
+    assert (
+        Settings(**{name: yaml.safe_load(row[0].strip("`")) for name, row in rows.items()})
+        == Settings()
+    )
+    for name, spec in SPECS.items():
+        assert all(choice in rows[name][1] for choice in spec.choices)
+        assert not spec.limits or "{:g} to {:g}".format(*spec.limits) in rows[name][1]
+
+
+def test_outputs():
+    documented = {name: row[0] for name, row in table("Topics out").items() if name.startswith("~")}
+    assert documented == {f"~/{name}": kind.split("/")[-1] for name, kind in OUTPUTS.items()}
+
+
+def test_launch_arguments():
+    source = (ROOT / "launch/upsample.launch.py").read_text()
+    assert list(table("Launch arguments")) == re.findall(r'^    "(\w+)": \("', source, re.MULTILINE)
+
+
+def test_default_parameter_file():
+    text = re.sub(r"# (\w+: )", r"\1", (ROOT / "config/edgesr.yaml").read_text())
+    values = yaml.safe_load(text)["/**"]["ros__parameters"]
+    assert list(values) == list(SPECS) and Settings(**values) == Settings()
