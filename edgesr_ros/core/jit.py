@@ -1,4 +1,4 @@
-"""How the kernels are compiled: cached, free of the GIL, and true to NaN, which marks holes.
+"""How the kernels are compiled: cached, free of the GIL, and exact.
 
 Numba's cache notices changes to a kernel's own file only. After editing a helper that another
 file inlines, delete the `__pycache__` folders.
@@ -19,11 +19,8 @@ signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 unsigned: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
 single: Callable[[Any], float] = np.float32  # type: ignore[assignment]
 
-_OPTIONS = {
-    "nogil": True,
-    "error_model": "numpy",
-    "fastmath": {"nsz", "arcp", "contract", "afn", "reassoc"},
-}
+# No fastmath: with it, a fresh and a cached kernel round differently, which changes pixels.
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
 def kernel(function: Kernel, **options: Any) -> Kernel:

@@ -24,7 +24,6 @@ from numba.extending import (
 
 LANES = 16
 Lanes = Any  # for annotations; the type exists only inside compiled code
-_FAST = ("nsz", "arcp", "contract", "afn")
 
 
 class _Vector(types.Type):
@@ -71,7 +70,7 @@ def _define(function: Any, arity: int, result: _Vector, emit: Callable[..., Any]
 
 
 def _instruction(name: str) -> Callable[..., Any]:
-    return lambda builder, a, b: getattr(builder, name)(a, b, flags=_FAST)
+    return lambda builder, a, b: getattr(builder, name)(a, b)
 
 
 def _comparison(symbol: str) -> Callable[..., Any]:
