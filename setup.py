@@ -21,7 +21,7 @@ setup(
     install_requires=[
         "click>=8.0",
         "matplotlib>=3.7",
-        "numba>=0.59",
+        "numba>=0.57",
         "numpy>=1.21",
         "opencv-contrib-python-headless>=4.5,<6",
         "pillow>=9.1",

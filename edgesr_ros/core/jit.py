@@ -39,5 +39,10 @@ def parallel_kernel(function: Kernel) -> Kernel:
 
 
 def inlined(function: Kernel) -> Kernel:
-    """For a kernel's helpers: a real call would count references to each array, per pixel."""
-    return kernel(function, inline="always")
+    """For a kernel's helpers, which may not allocate: they would count references per pixel.
+
+    LLVM inlines them, as Numba's own inlining takes minutes in its older versions.
+    """
+    return numba.njit(
+        forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS
+    )(function)

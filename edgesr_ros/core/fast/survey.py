@@ -138,7 +138,7 @@ def _describe(
     candidates: Array,
 ) -> Array:
     features = np.zeros((len(places), FEATURES), np.int8)
-    ratio, noisiness = 127 * (math.log2(spacing) / 2.1 - 1), 127 * squash(noise, 0.004)
+    ratio, noisiness = 127 * (np.log2(spacing) / 2.1 - 1), 127 * squash(noise, 0.004)
     whole = 7 * LANES
     for n in prange(len(places)):
         for c in range(3):
