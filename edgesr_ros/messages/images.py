@@ -72,13 +72,17 @@ def decode_color(message: Message) -> Bytes:
             "rgb8, bgr8, mono8, YUV or Bayer, or check that this is the colour topic."
         )
     conversion = _COLOR[encoding][2]
+    # Older OpenCV writes past its buffer when given an odd YUV image.
+    is_odd = image.shape[1] % 2 or (encoding.startswith("nv") and message.height % 2)
+    if is_odd and encoding.startswith(("yu", "uy", "nv")):
+        raise InputError(
+            f"A colour image of {message.width}x{message.height} cannot be {encoding}; "
+            "have the driver send an even size, or rgb8."
+        )
     try:
         image = image if conversion is None else cv2.cvtColor(image, conversion)
     except cv2.error as error:
-        raise InputError(
-            f"A colour image of {image.shape[1]}x{len(image)} cannot be {encoding}; "
-            "have the driver send an even size, or rgb8."
-        ) from error
+        raise InputError(f"The colour image is too small for {encoding}; send rgb8.") from error
     return image if image.dtype == np.uint8 else (image >> 8).astype(np.uint8)
 
 

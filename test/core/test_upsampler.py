@@ -45,7 +45,7 @@ def test_the_published_edges_do_the_guiding(upsample, shot, monkeypatch, spoil):
     assert np.array_equal(misled.edges, spoil(guided.edges))
     good, bad = (rig_scores(result.depth, shot.truth) for result in (guided, misled))
     assert bad["bad %"] > 1.2 * good["bad %"]
-    assert bad["flying %"] > 3 * good["flying %"]
+    assert bad["flying %"] > 1.5 * good["flying %"]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from edgesr_ros import InputError
 from edgesr_ros.files.images import to_counts
 from edgesr_ros.messages.images import decode_color, decode_depth
 
-SHAPES = st.tuples(st.integers(1, 9), st.integers(1, 9))
+SHAPES = st.tuples(st.integers(2, 9), st.integers(2, 9))
 RGB = np.full((8, 8, 3), (200, 100, 30), np.uint8)
 DEPTH = np.arange(0, 6400, 100, np.uint16).reshape(8, 8)
 

@@ -17,7 +17,7 @@ from edgesr_ros.core.samples import Samples
 from edgesr_ros.core.weights import load_weights
 from edgesr_ros.settings import Settings
 
-EXACT_STEP = 3.5 / 255  # of a clean map's largest value: smaller steps are its own quantisation
+EXACT_STEP = 5 / 255  # of a clean map's largest value: smaller steps are its own quantisation
 
 
 class FastMethod:

@@ -108,13 +108,15 @@ def choose_in_cell(
         is_own = value > (1 - SHADOW_STEP) * own
         share = where(is_own, share / (1 + exp(min(logit, 0))), share)
         width = overhung_width(n, value, table, spacing, places, candidates, notes, count, shadows)
+        # A thin thing has no samples to spare, so there a sure network is believed.
+        is_thin = load(pixels, (n, OWN_TRUST, 0)) > THIN + 0.1
+        width = where(is_thin & (share > 0.6), 0, width)
         is_unseen = (is_own & (logit > UNSEEN_LOGIT)) | (width > WIDE_SHADOW)
         share = where(is_unseen, 0, share)
         # The background's value puts the edge on the occluder's rim, though none is shown.
         value = where(is_unseen, load(notes, (FARTHEST, VALUE, 0)), value)
 
         # A thin obstacle keeps the pixels under its samples, whatever the colour shows.
-        is_thin = load(pixels, (n, OWN_TRUST, 0)) > THIN + 0.1
         is_kept = (
             is_thin & (own_distance2 < 0.51) & ((share < 1e-6) | (value < (1 - SHADOW_STEP) * own))
         )
