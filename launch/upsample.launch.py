@@ -93,7 +93,7 @@ def read_preset(camera):
     if camera not in CAMERAS and not Path(camera).expanduser().is_file():
         raise ValueError(f"There is no camera {camera!r}; give a file or {', '.join(CAMERAS)}.")
     preset = yaml.safe_load(CAMERAS.get(camera, Path(camera).expanduser()).read_bytes())
-    if preset.pop("version", 1) != 1:
+    if str(preset.pop("version", 1)) != "1":
         raise ValueError(f"{camera} is not of preset version 1; upgrade edgesr_ros.")
     if isinstance(preset.get("extrinsic"), list):  # a parameter cannot mix 0 and 0.5
         preset["extrinsic"] = [float(number) for number in preset["extrinsic"]]

@@ -34,7 +34,7 @@ def read_preset(camera: str) -> Preset:
     if not path.is_file():
         raise InputError(f"There is no camera {camera!r}; give a file or {', '.join(shipped)}.")
     document = read_yaml(path)
-    if document.pop("version", FORMAT_VERSION) != FORMAT_VERSION:
+    if str(document.pop("version", FORMAT_VERSION)) != str(FORMAT_VERSION):
         raise InputError(f"{path} is not of preset version {FORMAT_VERSION}; upgrade edgesr_ros.")
     document.pop("frame", None)  # for RViz, which only the launch file starts
     topics = {name: str(topic) for name in TOPICS if (topic := document.pop(name, None))}

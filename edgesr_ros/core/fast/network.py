@@ -42,7 +42,7 @@ class Convolution(nn.Linear):
         super().__init__(9 * width, width)
 
     def forward(self, x: Tensor, neighbours: Tensor) -> Tensor:  # type: ignore[override]
-        if torch.is_grad_enabled() or x.is_cuda:
+        if x.is_cuda or not torch.is_inference_mode_enabled():
             return super().forward(_GatherNeighbours.apply(x.relu(), neighbours)).add_(x)
         # In blocks, so that the ninefold copy stays in the processor's cache.
         active, total = x.relu(), x + self.bias
