@@ -16,7 +16,8 @@ def accuracy_against_time(table: Table, error: str, time: str) -> Bytes:
     for (name, row), marker in zip(table.rows.items(), "osD^vP*Xph<>", strict=False):
         if error in row and time in row:
             axes.plot(row[time], row[error], marker, label=name, markersize=9)
-    axes.set(xscale="log", xlabel=time, ylabel=error, ylim=(0, None))
+    axes.set(xscale="log", xlabel=time, ylabel=error if "error" in error else f"error, {error}")
+    axes.set_ylim(0, 1.08 * axes.get_ylim()[1])
     axes.grid(alpha=0.3)
     figure.legend(loc="outside right upper")
     return _rendered(figure)
