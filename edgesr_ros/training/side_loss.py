@@ -1,6 +1,6 @@
 """The fast network's loss and its gradient, through the very same(x, y) that inference uses.
 
-Autograd would need every trait of every pixel and candidate in memory, at ten times the cost.
+Autograd would need every trait of every pixel and candidate in memory, which is far slower.
 """
 
 import math
