@@ -42,7 +42,7 @@ def upsample(paths: tuple[Path, ...], overwrite: bool, **options: Any) -> None:
     if len(paths) != (2 if paths and paths[0].is_dir() else 3):
         raise click.UsageError("Give COLOR DEPTH OUT, or a TUM-layout FOLDER and OUT.")
     *inputs, out = paths
-    unit = {"depth_unit": tum.UNIT} if len(inputs) == 1 else {}
+    unit: dict[str, Any] = {"depth_unit": tum.UNIT} if len(inputs) == 1 else {}
     settings = Settings(**unit | chosen(options)[0])
     extras = {name: options[name] for name in ("edges", "confidence", "color_out") if options[name]}
     if len(inputs) == 1:
