@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import islice, pairwise
 
-import numpy as np
-
 from edgesr_ros.bags import realsense
 from edgesr_ros.bags.inputs import Inputs
 from edgesr_ros.bags.reader import Bag, Record, UnreadableBagError
 from edgesr_ros.core.arrays import Floats
+from edgesr_ros.core.inputs import checked_depth
 from edgesr_ros.errors import InputError
 from edgesr_ros.messages.calibration import Calibration, Frame, decode_frame
 from edgesr_ros.messages.encoding import TF
@@ -94,6 +93,4 @@ class FrameReader:
         nearest = min(self._truths, key=lambda truth: abs(stamp_of(truth) - stamp), default=None)
         if nearest is None or abs(stamp_of(nearest) - stamp) > self.pairing.limit:
             return None
-        truth = decode_depth(nearest)
-        metres = truth.astype(np.float32) * np.float32(0.001 if truth.dtype.kind == "u" else 1)
-        return np.where(np.isfinite(metres) & (metres > 0), metres, np.float32(np.nan))
+        return checked_depth(decode_depth(nearest), integer_unit=0.001)

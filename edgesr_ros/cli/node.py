@@ -5,14 +5,8 @@ from typing import Any
 import click
 
 from edgesr_ros.cli.options import RigCommand, camera_options, chosen, setting_options
+from edgesr_ros.files.presets import TOPICS
 from edgesr_ros.settings import Settings
-
-_REMAPPED = {
-    "color_topic": "color/image_raw",
-    "depth_topic": "depth/image_raw",
-    "color_info_topic": "color/camera_info",
-    "depth_info_topic": "depth/camera_info",
-}
 
 
 class RosCommand(RigCommand):
@@ -39,9 +33,7 @@ def node(context: click.Context, /, **options: Any) -> None:
 
     values, topics = chosen(options)
     settings = Settings(**values)
-    rules = [
-        word for name, topic in topics.items() for word in ("-r", f"{_REMAPPED[name]}:={topic}")
-    ]
+    rules = [word for name, topic in topics.items() for word in ("-r", f"{TOPICS[name]}:={topic}")]
     # The first matching rule wins, so the user's own come first.
     arguments = ["edgesr", *context.meta["ros_args"], "--ros-args", *rules]
     # A preset only gives defaults, which ROS parameters override; typed options override both.

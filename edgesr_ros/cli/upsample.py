@@ -48,11 +48,9 @@ def upsample(paths: tuple[Path, ...], overwrite: bool, **options: Any) -> None:
     if len(inputs) == 1:
         if extras:
             raise click.UsageError("--edges, --confidence and --color-out are for single images.")
-        check_output(out, overwrite=overwrite, inputs=inputs, marker="depth.txt")
         pairs = tum.read_pairs(inputs[0], settings)
-        check_output(
-            out, overwrite=overwrite, inputs=[e.path for e in pairs[0]], marker="depth.txt"
-        )
+        sources = [*inputs, *(entry.path for entry in pairs[0])]
+        check_output(out, overwrite=overwrite, inputs=sources, marker="depth.txt")
         with progress_bar() as bar:
             for _ in bar.track(upsample_sequence(inputs[0], pairs, out, settings), len(pairs)):
                 pass

@@ -24,10 +24,8 @@ def splat(metres: Floats, rig: Rig) -> Floats:
     canvas = np.full((rig.color.height + side, rig.color.width + side), np.inf, np.float32)
     inside = ((corners >= 0) & (corners < canvas.shape[::-1])).all(axis=1)
     np.minimum.at(canvas, tuple(corners[inside].T[::-1]), points[inside, 2].astype(np.float32))
-    squares = cv2.erode(canvas, np.ones((side, side), np.uint8), anchor=(0, 0))[
-        1 : -side + 1 or None
-    ]
-    squares = squares[:, 1 : -side + 1 or None]
+    squares = cv2.erode(canvas, np.ones((side, side), np.uint8), anchor=(0, 0))
+    squares = squares[1 : rig.color.height + 1, 1 : rig.color.width + 1]
     return np.where(squares < 1e30, squares, np.float32(np.nan))
 
 

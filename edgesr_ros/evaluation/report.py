@@ -14,7 +14,7 @@ import numpy as np
 from edgesr_ros.core.arrays import Bytes
 from edgesr_ros.evaluation.scores import Scores
 from edgesr_ros.files.images import encode_file
-from edgesr_ros.files.output import staged
+from edgesr_ros.files.output import write_file
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; margin: 2em auto; max-width: 1500px; padding: 0 1em }
@@ -59,12 +59,8 @@ class Report:
         data["tables"] = [asdict(table) for table in self.tables]
         # JSON has no NaN.
         data = json.loads(json.dumps(data), parse_constant=lambda _: None)
-        for name, text in (
-            ("report.json", json.dumps(data, indent=1)),
-            ("report.html", self._page()),
-        ):
-            with staged(folder / name) as draft:
-                draft.write_text(text, encoding="utf-8")
+        write_file(folder / "report.json", json.dumps(data, indent=1).encode())
+        write_file(folder / "report.html", self._page().encode())
 
     def _page(self) -> str:
         parts = [

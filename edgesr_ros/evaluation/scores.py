@@ -2,9 +2,9 @@
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from edgesr_ros.core.arrays import Array, Floats, Mask
+from edgesr_ros.core.holes import fill_from_nearest
 
 Scores = dict[str, float]
 BAD = 0.02  # share of the true depth
@@ -60,14 +60,6 @@ def edge_alignment(edges: Array, color: Array) -> float:
     distance = cv2.distanceTransform((edges == 0).astype(np.uint8), cv2.DIST_L2, 3)
     on, beside = steps[edges > 0], steps[(distance >= 3) & (distance <= 6)]
     return float((on.mean() + 1) / (beside.mean() + 1)) if on.size and beside.size else np.nan
-
-
-def fill_from_nearest(depth: Floats) -> Floats:
-    holes = ~(depth > 0)
-    if holes.all() or not holes.any():
-        return np.nan_to_num(depth)
-    source = ndimage.distance_transform_edt(holes, return_distances=False, return_indices=True)
-    return depth[tuple(source)]
 
 
 def _count_flying(depth: Floats, truth: Floats, bad: Mask) -> int:

@@ -9,7 +9,13 @@ from edgesr_ros.files.documents import read_yaml
 from edgesr_ros.settings import parse_settings
 
 FORMAT_VERSION = 1
-TOPICS = ("color_topic", "depth_topic", "color_info_topic", "depth_info_topic")
+# A preset's topics, and the node's inputs that they stand for.
+TOPICS = {
+    "color_topic": "color/image_raw",
+    "depth_topic": "depth/image_raw",
+    "color_info_topic": "color/camera_info",
+    "depth_info_topic": "depth/camera_info",
+}
 
 
 @dataclass(frozen=True)

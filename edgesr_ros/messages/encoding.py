@@ -30,6 +30,7 @@ OUTPUTS = {
     "points": POINT_CLOUD,
 }
 _ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "float32": "32FC1"}
+_USUAL_TERMS = {"equidistant": 4, "plumb_bob": 5, "rational_polynomial": 8}
 _FLOAT32 = 7  # as PointField numbers it
 
 
@@ -79,13 +80,7 @@ class Encoder:
 
     def camera_info(self, header: Message, camera: Camera) -> Message:
         whole = dict.fromkeys(("x_offset", "y_offset", "height", "width"), 0)
-        terms = (
-            4
-            if camera.model == "equidistant"
-            else 5
-            if camera.d.size <= 5
-            else max(camera.d.size, 8)
-        )
+        terms = max(camera.d.size, _USUAL_TERMS[camera.model])
         return self.message_class(CAMERA_INFO)(
             header=header,
             height=camera.height,

@@ -1,7 +1,7 @@
 """Pairs two streams of images, through unequal rates, missing stamps and clock resets."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
@@ -86,7 +86,7 @@ class Pairing:
 
     @property
     def limit(self) -> int:
-        return self._max_skew if self._max_skew >= 0 else min(self._half_period(), DEFAULT_SKEW)
+        return _skew_limit(self._max_skew, self._half_period())
 
     def explain_mismatch(self) -> str:
         """Why nothing pairs, once both streams have sent something."""
@@ -115,8 +115,7 @@ class Pairing:
         )
 
     def _half_period(self) -> int:
-        periods = [median(stream.periods) for stream in self.streams if stream.periods]
-        return int(min(periods, default=2 * max(self._max_skew, DEFAULT_SKEW)) // 2)
+        return _half_faster_period([stream.periods for stream in self.streams], self._max_skew)
 
     def _pairs(self, matches: list[Match]) -> list[Pair]:
         pairs = []
@@ -134,6 +133,16 @@ class Pairing:
         return pairs
 
 
+def _half_faster_period(periods: Sequence[Sequence[int]], max_skew: int) -> int:
+    """While no stream has a period yet, a value that narrows nothing."""
+    medians = [median(steps) for steps in periods if steps]
+    return int(min(medians, default=2 * max(max_skew, DEFAULT_SKEW)) // 2)
+
+
+def _skew_limit(max_skew: int, half_period: int) -> int:
+    return max_skew if max_skew >= 0 else min(half_period, DEFAULT_SKEW)
+
+
 def _step(before: Arrival, after: Arrival) -> int:
     if before.stamp == after.stamp == 0:
         return after.received - before.received or 1
@@ -143,9 +152,8 @@ def _step(before: Arrival, after: Arrival) -> int:
 def pair_stamps(colors: list[int], depths: list[int], settings: Settings) -> list[tuple[int, int]]:
     """The same rule for two whole, increasing lists of stamps; the pairs are indices."""
     steps = [[b - a for a, b in pairwise(stamps)] for stamps in (colors, depths)]
-    half_period = int(min([median(step) / 2 for step in steps if step], default=DEFAULT_SKEW))
-    limit = round(settings.max_skew * SECOND)
-    limit = limit if limit >= 0 else min(half_period, DEFAULT_SKEW)
+    max_skew = round(settings.max_skew * SECOND)
+    limit = _skew_limit(max_skew, _half_faster_period(steps, max_skew))
     matcher, matches = NearestMatcher(max(len(colors), len(depths))), []
     for stream, stamps in enumerate((colors, depths)):
         offset = stream * round(settings.stamp_offset * SECOND)

@@ -7,10 +7,10 @@ import pytest
 from analytic import ground_truth
 from recordings import PERIOD, RIG, SCENE, START, image, recording, write_bag
 
+from edgesr_ros.core.holes import fill_from_nearest
 from edgesr_ros.evaluation.demo import motorcycle
 from edgesr_ros.evaluation.scores import (
     edge_scores,
-    fill_from_nearest,
     level_error,
     rig_scores,
     true_edges,

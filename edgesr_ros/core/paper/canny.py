@@ -9,13 +9,13 @@ THRESHOLDS = (2.5, 3.5)  # levels from one pixel to the next
 _PRECISION = 16  # OpenCV takes whole-numbered gradients
 
 
-def canny_edges(levels: Floats, thresholds: tuple[float, float] = THRESHOLDS) -> Mask:
+def canny_edges(levels: Floats) -> Mask:
     """Canny on forward differences, an axis at a time.
 
     An edge then always lies on the left or upper pixel of a step, and has no gap at a corner.
     With Sobel's symmetric gradient, the side that it lies on would be a toss-up.
     """
-    low, high = (_PRECISION * threshold for threshold in thresholds)
+    low, high = (_PRECISION * threshold for threshold in THRESHOLDS)
     across, down = (
         (_PRECISION * np.diff(levels, axis=axis, append=levels.take([-1], axis))).astype(np.int16)
         for axis in (1, 0)

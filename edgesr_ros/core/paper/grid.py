@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from edgesr_ros.core.arrays import Array, Floats
+from edgesr_ros.core.holes import fill_from_nearest
 from edgesr_ros.core.paper.bicubic import bicubic
 from edgesr_ros.core.paper.network import FACTORS
 from edgesr_ros.core.samples import Samples
@@ -30,11 +30,9 @@ class Grid:
 
     def levels(self, *, invert: bool) -> Floats:
         """The network's input, up to 255. Holes copy a neighbour, so as to make no edges."""
-        holes = np.isnan(self.z)
-        if holes.all():
+        if np.isnan(self.z).all():
             return np.zeros_like(self.z)
-        source = ndimage.distance_transform_edt(holes, return_distances=False, return_indices=True)
-        values = self.z[tuple(source)] ** (-1 if invert else 1)
+        values = fill_from_nearest(self.z) ** (-1 if invert else 1)
         return (values * (255 / np.percentile(values, 99.9))).astype(np.float32)
 
 

@@ -10,12 +10,13 @@ from edgesr_ros.bags.frames import FrameReader
 from edgesr_ros.bags.inputs import choose_inputs
 from edgesr_ros.bags.reader import open_bag
 from edgesr_ros.core.arrays import Floats
+from edgesr_ros.core.holes import fill_from_nearest
 from edgesr_ros.core.upsampler import Result
 from edgesr_ros.errors import InputError
 from edgesr_ros.evaluation.peers import rig_filters
 from edgesr_ros.evaluation.recording import RecordingLog, plain_registration, truth_for
 from edgesr_ros.evaluation.report import Table, mean_scores
-from edgesr_ros.evaluation.scores import BAD, Scores, edge_scores, fill_from_nearest, rig_scores
+from edgesr_ros.evaluation.scores import BAD, Scores, edge_scores, rig_scores
 from edgesr_ros.evaluation.suites import Run
 from edgesr_ros.evaluation.timing import timed
 
