@@ -30,11 +30,15 @@ class CropSource:
         """`scale` enlarges what is shown, to suit sparse samples."""
         if rng.random() < self._generated_share:
             return self._generated(size, rng, scale)
+        crop = self._real(size, rng, scale)
+        # There are few real outlines, so they are shown against other backgrounds too.
+        return _merged(crop, self._real(size, rng, scale), rng) if rng.random() < 0.4 else crop
+
+    def _real(self, size: int, rng: np.random.Generator, scale: float) -> Crop:
         index = rng.choice(len(self._scenes), p=self._chances)
         edge = self._edges[index][rng.integers(len(self._edges[index]))]
         centre = edge + rng.uniform(-0.3, 0.3, 2) * size
-        # An odd enlargement or a reduction would move the depth's edges against the colour's.
-        zoom = 2 if rng.random() < (scale - 1) / 2 else 1
+        zoom = rng.uniform(1.4, 2.4) if rng.random() < min((scale - 0.8) / 2, 0.8) else 1
         crop = _cut(self._scenes[index], centre, size, zoom)
         turns, flip = int(rng.integers(4)), rng.choice([1, -1])
         color, disparity, known = (np.rot90(np.asarray(x)[::flip], turns).copy() for x in crop)
@@ -64,16 +68,28 @@ def _take(image: Array, rows: Array, columns: Array) -> Array:
     return image.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
 
 
-def _cut(scene: Crop, centre: Floats, size: int, zoom: int) -> Crop:
-    side = -(-size // zoom)
+def _cut(scene: Crop, centre: Floats, size: int, zoom: float) -> Crop:
+    side = round(size / zoom)
     rows, columns = (
         np.arange(side) + int(np.clip(middle - side / 2, 0, max(length - side, 0)))
         for middle, length in zip(centre, scene.known.shape, strict=True)
     )
     color, disparity, known = (_take(image, rows, columns) for image in scene)
     if zoom > 1:
-        color = cv2.resize(color, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+        color = cv2.resize(color, (size, size), interpolation=cv2.INTER_CUBIC)
+        nearest = ((np.arange(size) + 0.5) * side / size).astype(int)
         # The median rounds the blocks off without making up values.
-        disparity = cv2.medianBlur(disparity.repeat(zoom, 0).repeat(zoom, 1), 3)
-        known = known.repeat(zoom, 0).repeat(zoom, 1)
-    return Crop(color[:size, :size], disparity[:size, :size], known[:size, :size])
+        disparity = cv2.medianBlur(_take(disparity, nearest, nearest), 3)
+        known = _take(known, nearest, nearest)
+    return Crop(color, disparity, known)
+
+
+def _merged(first: Crop, second: Crop, rng: np.random.Generator) -> Crop:
+    """Both in one space, the second moved so far back that only its near things show."""
+    shift = np.median(first.disparity) - np.quantile(second.disparity, rng.uniform(0.4, 0.8))
+    moved = second.disparity + np.float32(np.rint(shift))
+    is_shown = moved > first.disparity
+    cover = cv2.GaussianBlur(is_shown.astype(np.float32), (0, 0), rng.uniform(0.4, 1))
+    color = cv2.blendLinear(second.color, first.color, cover, 1 - cover)
+    known = np.where(is_shown, second.known, first.known)
+    return Crop(color, np.maximum(moved, first.disparity), known)
