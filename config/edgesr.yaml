@@ -21,6 +21,8 @@
     max_gap: 1.5
     # Less confident pixels stay empty.
     min_confidence: 0.0
+    # Pixels this close to a depth edge stay empty; odometry drifts less with 2.
+    edge_margin: 0
     # Nearer pixels stay empty, in metres.
     min_depth: 0.0
     # Farther pixels stay empty, in metres; 0 for no limit.

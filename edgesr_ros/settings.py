@@ -51,6 +51,11 @@ class Settings:
         limits=(0.5, 8.0),
     )
     min_confidence: float = _setting(0.0, "Less confident pixels stay empty.", limits=(0.0, 1.0))
+    edge_margin: int = _setting(
+        0,
+        "Pixels this close to a depth edge stay empty; odometry drifts less with 2.",
+        limits=(0, 32),
+    )
     min_depth: float = _setting(0.0, "Nearer pixels stay empty, in metres.", limits=(0.0, 1e6))
     max_depth: float = _setting(
         0.0, "Farther pixels stay empty, in metres; 0 for no limit.", limits=(0.0, 1e6)

@@ -55,6 +55,7 @@ def train(
     """
     import torch
 
+    from edgesr_ros.core.fast.network import load_network
     from edgesr_ros.core.inference import choose_device
     from edgesr_ros.core.weights import load_weights, read_tensors
     from edgesr_ros.files.scenes import read_scenes
@@ -83,9 +84,11 @@ def train(
     if start_from:
         path = "" if start_from == "shipped" else start_from
         # Another sensor's weights are a good start too; another network's do not fit.
-        load_weights(
-            task.network, read_tensors(path)[1].get("model", "") if path else task.model, path
-        )
+        model = read_tensors(path)[1].get("model", "") if path else task.model
+        if method == "paper":
+            load_weights(task.network, model, path)
+        else:
+            task.network = load_network(model, path)
         variant += f" --start-from {Path(start_from).name}"
     record = {
         "command": f"edgesr train SCENES OUT --method {method} {variant} --steps {steps} "

@@ -48,13 +48,6 @@ class Runner:
         with self.on_stream():
             return self.download(self.network(*self.upload(*arrays)).float())[0]
 
-    def for_kernels(self, *arrays: Array) -> Array:
-        """As a call, but bfloat16 stays as it is, for `lanes.load` to widen on the fly."""
-        if self.dtype != torch.bfloat16:
-            return self(*arrays)
-        with self.on_stream():
-            return self.download(self.network(*self.upload(*arrays)).view(torch.int16))[0]
-
     @contextmanager
     def on_stream(self) -> Iterator[None]:
         """One caller at a time, as the stream and its graphs' buffers are shared."""

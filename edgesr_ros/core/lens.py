@@ -1,19 +1,11 @@
-"""What a lens does to rays and images, with the tables computed once per calibration."""
+"""What a lens does to rays, with the tables computed once per calibration."""
 
 from functools import lru_cache
 
-import cv2
 import numpy as np
 
-from edgesr_ros.core.arrays import Array, Bytes, Floats
+from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.camera import LENS_TERMS, Camera
-
-
-def rectify(image: Bytes, camera: Camera) -> Bytes:
-    """The image as `camera.rectified()` would have taken it, black where the lens saw nothing."""
-    if camera.is_pinhole:
-        return image
-    return cv2.remap(image, *_rectifying_maps(camera), cv2.INTER_LINEAR)
 
 
 def radial_to_z(distance: Floats, camera: Camera) -> Floats:
@@ -42,12 +34,12 @@ def rays(camera: Camera) -> Floats:
     return straight.astype(np.float32)
 
 
-@lru_cache(maxsize=4)
-def _rectifying_maps(camera: Camera) -> tuple[Array, Array]:
+def rectifying_map(camera: Camera) -> Array:
+    """(height, width, 2): where the camera sees each pixel of `camera.rectified()`, or NaN."""
     straight = rays.__wrapped__(camera.rectified())
     source = _bend(straight, camera) @ camera.k[:2, :2].T + camera.k[:2, 2]
-    source[_radial_table(camera)[0][-1] < np.hypot(*straight.T).T] = -2
-    return cv2.convertMaps(source.astype(np.float32), None, cv2.CV_16SC2)
+    source[_radial_table(camera)[0][-1] < np.hypot(*straight.T).T] = np.nan
+    return source
 
 
 def _radial_table(camera: Camera) -> tuple[Array, Array]:

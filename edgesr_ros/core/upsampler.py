@@ -9,7 +9,8 @@ import numpy as np
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.camera import Camera, Rig
 from edgesr_ros.core.inputs import check_calibrated_size, check_ratio, checked_color, checked_depth
-from edgesr_ros.core.lens import radial_to_z, rectify
+from edgesr_ros.core.lens import radial_to_z
+from edgesr_ros.core.rectify import rectify
 from edgesr_ros.core.samples import Samples, grid_samples, project_samples
 from edgesr_ros.core.threads import cap_threads
 from edgesr_ros.errors import InputError
@@ -47,7 +48,9 @@ class Upsampler:
         color, samples, camera = self.register(color, depth, rig)
         rgb = color if color.ndim == 3 else cv2.cvtColor(color, cv2.COLOR_GRAY2RGB)
         depth, edges, confidence = self._method(rgb, samples)
-        self._apply_limits(depth, confidence, self.settings.depth_unit if keeps_counts else 1)
+        self._apply_limits(
+            depth, edges, confidence, self.settings.depth_unit if keeps_counts else 1
+        )
         return Result(depth, edges, confidence, color, camera)
 
     def register(
@@ -85,10 +88,14 @@ class Upsampler:
         color = cv2.resize(depth * 100, (64, 64)).astype(np.uint8)
         self(color, depth, Rig(lens, lens.resized(16, 16), np.eye(4)))
 
-    def _apply_limits(self, depth: Floats, confidence: Floats, unit: float) -> None:
+    def _apply_limits(self, depth: Floats, edges: Bytes, confidence: Floats, unit: float) -> None:
         # Samples out of range are kept until now, or their neighbours would fill their place.
         settings = self.settings
         if settings.min_confidence or settings.min_depth or settings.max_depth:
             refused = (confidence < settings.min_confidence) | (depth < settings.min_depth / unit)
             refused |= depth > (settings.max_depth or np.inf) / unit
+            depth[refused], confidence[refused] = np.nan, 0
+        if margin := settings.edge_margin:
+            # An edge pixel is the left or upper one of a jump, so an even square is centred on it.
+            refused = cv2.dilate(edges, np.ones((2 * margin,) * 2, np.uint8)) > 0
             depth[refused], confidence[refused] = np.nan, 0

@@ -15,9 +15,13 @@ FORMAT_VERSION = "1"
 SHIPPED = Path(__file__).parent.parent / "weights"
 
 
+def shipped_path(model: str) -> Path:
+    return SHIPPED / f"{model}.safetensors"
+
+
 def load_weights(network: torch.nn.Module, model: str, path: str | Path = "") -> None:
     """Fills `network` for a model such as `fast_tof` or `paper_x4`; no path means the shipped."""
-    path = path or SHIPPED / f"{model}.safetensors"
+    path = path or shipped_path(model)
     tensors, header = read_tensors(path)
     if header.get("model") != model:
         raise InputError(

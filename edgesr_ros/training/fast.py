@@ -9,7 +9,7 @@ import torch
 from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
 from edgesr_ros.core.fast.cells import CELL, RADIUS, Cells, contested_cells
 from edgesr_ros.core.fast.graph import link_cells, node_features
-from edgesr_ros.core.fast.network import EdgeNetwork
+from edgesr_ros.core.fast.network import NARROW, WIDE, EdgeNetwork
 from edgesr_ros.core.fast.planes import Planes, fit_planes
 from edgesr_ros.core.fast.sides import choice_rules
 from edgesr_ros.core.fast.survey import Survey, survey_cells
@@ -39,7 +39,7 @@ class FastTask:
         self, sensor: str, training: list[Scene], validation: list[Scene], seed: int
     ) -> None:
         self.model = f"fast_{sensor}"
-        self.network: torch.nn.Module = EdgeNetwork()
+        self.network: torch.nn.Module = EdgeNetwork(NARROW if sensor == "tof" else WIDE)
         self._sensor = sensor
         examples = partial(make_example, sensor, CropSource(training, generated_share=0.55))
         held_out = partial(make_example, sensor, CropSource(validation, generated_share=0))
@@ -85,13 +85,22 @@ def _tiles(image: Array, cells: Cells) -> Array:
 def _observation(
     sensor: str, source: CropSource, rng: np.random.Generator
 ) -> tuple[Bytes, Samples, Floats, Mask]:
-    ratio = random_ratio(rng) if sensor == "tof" else int(rng.choice([2, 4, 4, 8, 8, 16]))
+    ratio = random_ratio(rng) if sensor == "tof" else int(rng.choice([2, 4, 4, 8, 8, 8, 16]))
     crop = source.draw(CROP, rng, scale=np.clip(ratio / 3, 1, 2.5) * rng.uniform(1, 1.4))
     if sensor == "tof":
         return *through_random_rig(crop, ratio, rng), crop.known
-    # Maps come as whole disparity levels or as depth.
-    truth: Array = np.rint(crop.disparity) if rng.random() < 0.85 else 1 / crop.disparity
+    truth = _random_map(crop.disparity, rng)
     reduced = reduce_map(truth, sensor, int(ratio))
     reduced[reduced <= 0] = np.nan
     samples = grid_samples(reduced, truth.shape, truth.shape, point=sensor == "point")
     return crop.color, samples, truth, crop.known
+
+
+def _random_map(disparity: Floats, rng: np.random.Generator) -> Array:
+    """Values of about 1, as maps come: depth, or whole levels that may run down to nearly 0."""
+    kind, levels = rng.random(), np.rint(disparity)
+    if kind < 0.12:
+        return (np.median(disparity) / disparity).clip(max=3)
+    if kind < 0.45:
+        levels -= levels.min() - np.rint(np.exp(rng.uniform(0, 3.7)))
+    return levels / 128

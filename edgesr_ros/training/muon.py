@@ -5,6 +5,8 @@ torch's own is recent and takes matrices only, not convolutions.
 
 import torch
 
+from edgesr_ros.core.inference import has_fast_bfloat16
+
 MOMENTUM = 0.92
 
 
@@ -34,6 +36,8 @@ def _orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
         return _orthogonalised(matrix.T).T
     # Products of tiny entries would be denormal, which slows a CPU tenfold.
     x = torch.nn.functional.hardshrink(matrix / (matrix.norm() + 1e-12), 1e-7)
+    if has_fast_bfloat16(x.device):
+        x = x.bfloat16()
     for _ in range(5 if len(x) > 1 else 0):
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)

@@ -9,14 +9,29 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.fast import same
-from edgesr_ros.core.fast.same import NOTES, SAME, TRAITS, VALUE, exp, weigh_candidates
+from edgesr_ros.core.fast.same import (
+    SAME,
+    TRAITS,
+    VALUE,
+    correction_scale,
+    exp,
+    new_notes,
+    weigh_candidates,
+)
 from edgesr_ros.core.fast.sides import IS_EXACT, SHADOW_STEP, SIDE, SPACING, TOLERANCE
-from edgesr_ros.core.fast.survey import CANDIDATES, OWN_W, depth_range
-from edgesr_ros.core.jit import kernel
-from edgesr_ros.core.lanes import LANES, load, spread, store, where
+from edgesr_ros.core.fast.survey import CANDIDATES, OWN_W
+from edgesr_ros.core.jit import inlined, kernel
+from edgesr_ros.core.lanes import LANES, Lanes, load, spread, store, where
 
-WORST = 0.3  # a larger relative error counts as this one, or a few far backgrounds would rule
+# A larger error counts as this one, or a few far backgrounds would rule.
+WORST_RELATIVE, WORST_ABSOLUTE = 0.3, 0.8
 UNSEEN_WEIGHT = 0.02
+
+
+@inlined
+def _error(w: Lanes, z: Lanes, is_exact: float) -> Lanes:
+    """Clean maps are judged in their own unit, and cameras relative to the distance."""
+    return z - 1 / max(w, 1e-3) if is_exact else w * z - 1
 
 
 @kernel
@@ -31,13 +46,16 @@ def side_loss(
     truth: Floats,
     gradient: Floats,
 ) -> float:
-    """The summed loss, in units of relative error. `truth` is (n, 16) depth, 0 where unknown.
+    """The summed loss. `truth` is (n, 16) depth of about 1, and 0 where unknown.
 
     The right side is that of the candidate closest to the truth. The loss is the error of that
     side's blend, the expected error from other sides, and the log loss of the side and of UNSEEN.
     """
     spacing, tolerance, side = rules[SPACING], rules[TOLERANCE], rules[SIDE]
-    notes = np.empty((CANDIDATES, NOTES, LANES), np.float32)
+    is_exact = rules[IS_EXACT]
+    worst = WORST_ABSOLUTE if is_exact else WORST_RELATIVE
+    notes = new_notes()
+    verdicts = np.empty((CANDIDATES, 2, LANES), np.float32)  # is it right, and its cost if not
     losses, odds = np.zeros(LANES, np.float32), np.empty((4, LANES), np.float32)
     for n in range(len(places)):
         if candidates[n, 0] < 0:
@@ -47,45 +65,50 @@ def side_loss(
         )
         z, own = load(truth, (n, 0)), load(pixels, (n, OWN_W, 0))
         counts = where(min(z, own) > 0, 1, 0)
-        best, seen = spread(math.inf), spread(0)
+        least, anchor, seen = spread(math.inf), spread(1), spread(0)
         for k in range(count):
-            error = load(notes, (k, VALUE, 0)) * z - 1
-            best = where(abs(error) < abs(best), error, best)
-            seen = where((abs(error) < 0.04) & (load(notes, (k, same.DISTANCE, 0)) < 1.2), 1, seen)
+            value = load(notes, (k, VALUE, 0))
+            error = abs(value * z - 1)
+            least, anchor = min(error, least), where(error < least, value, anchor)
+            seen = where((error < 0.04) & (load(notes, (k, same.DISTANCE, 0)) < 1.2), 1, seen)
 
         right = blend = risk = stake = spread(0)
         for k in range(count):
-            error, share = load(notes, (k, VALUE, 0)) * z - 1, load(notes, (k, SAME, 0)) / total
-            is_right = where(abs(error - best) < side, 1, 0)
-            cost = (1 - is_right) * min(abs(error), WORST)
-            right, blend = right + is_right * share, blend + is_right * share * error
+            value, share = load(notes, (k, VALUE, 0)), load(notes, (k, SAME, 0)) / total
+            is_right = where(abs(value - anchor) * z < side, 1, 0)
+            cost = (1 - is_right) * min(abs(_error(value, z, is_exact)), worst)
+            right, blend = right + is_right * share, blend + is_right * share * value
             risk, stake = risk + share * cost, max(stake, cost)
+            store(verdicts, (k, 0, 0), is_right)
+            store(verdicts, (k, 1, 0), cost)
         blend, stake = blend / right, 0.005 + 0.2 * stake
 
-        miss = blend
-        if rules[IS_EXACT]:
-            scale = same.CORRECTION_SCALE * depth_range(table, candidates, n, tolerance)[1] * z
-            miss = blend + load(outputs, (n, same.CORRECTION, 0)) * scale
+        scale, gain = correction_scale(table, candidates, n, tolerance), spread(1)
+        if is_exact:
+            gain = max(1 + load(outputs, (n, same.CORRECTION, 0)) * scale, 0.5)
+        miss = _error(blend * gain, z, is_exact)
         pull = where(abs(miss) < 1, min(max(miss * 2000, -1), 1), 0) * counts
         unseen_odds = spread(1)
-        if rules[IS_EXACT]:
-            store(gradient, (n, same.CORRECTION, 0), pull * scale)
+        if is_exact:
+            pull /= max(blend * gain * blend * gain, 1e-6)
+            store(gradient, (n, same.CORRECTION, 0), pull * blend * scale)
         else:
+            pull *= z
             # In a shadow the nearest sample is the occluder, and none close by shows the truth.
             in_shadow = (own * z - 1 > SHADOW_STEP) & (seen < 1)
-            unseen = where(in_shadow | (abs(best) > 2 * SHADOW_STEP), 1, 0)
+            unseen = where(in_shadow | (least > 2 * SHADOW_STEP), 1, 0)
             logit = load(outputs, (n, same.UNSEEN, 0))
             small = exp(0 - abs(logit))
             chance = where(logit > 0, 1, small) / (1 + small)
             store(gradient, (n, same.UNSEEN, 0), UNSEEN_WEIGHT * (chance - unseen) * counts)
             unseen_odds = max(1 - abs(chance - unseen), 1e-9)
 
+        per_total, per_right = 1 / total, 1 / right
         for k in range(count):
-            error, share = load(notes, (k, VALUE, 0)) * z - 1, load(notes, (k, SAME, 0)) / total
-            is_right = where(abs(error - best) < side, 1, 0)
-            cost, within = (1 - is_right) * min(abs(error), WORST), is_right * share / right
+            share = load(notes, (k, SAME, 0)) * per_total
+            within, cost = load(verdicts, (k, 0, 0)) * share * per_right, load(verdicts, (k, 1, 0))
             slope = counts * (0.5 * share * (cost - risk) + stake * (share - within))
-            slope += pull * within * (error - blend)
+            slope += pull * gain * within * (load(notes, (k, VALUE, 0)) - blend)
             for trait in range(TRAITS):
                 before = load(gradient, (n, trait, 0))
                 store(gradient, (n, trait, 0), before + slope * load(notes, (k, trait, 0)))

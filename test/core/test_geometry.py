@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgesr_ros import Camera, InputError, Rig
-from edgesr_ros.core.lens import rays, rectify
+from edgesr_ros.core.lens import rays
+from edgesr_ros.core.rectify import rectify
 from edgesr_ros.core.samples import grid_samples, project_samples
 
 K = [60, 0, 39, 0, 62, 31, 0, 0, 1]

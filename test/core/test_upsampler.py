@@ -76,6 +76,15 @@ def test_least_confident_pixels_hold_most_of_the_bad_ones(upsample, shot):
     assert np.array_equal(np.isfinite(strict.depth), result.confidence >= 0.9)
 
 
+@pytest.mark.parametrize("margin", [1, 3])
+def test_edge_margin_empties_both_sides_of_a_jump_alike(margin):
+    truth = np.where(np.arange(64) < 32, 1.0, 2.0) * np.ones((32, 1))
+    result = Upsampler(edge_margin=margin)((truth * 100).astype(np.uint8), truth[::4, ::4])
+    truth[:, 32 - margin : 32 + margin] = np.nan
+    np.testing.assert_allclose(result.depth, truth, rtol=1e-3)
+    assert np.array_equal(result.confidence == 0, np.isnan(truth))
+
+
 def test_scaling_the_input_scales_the_output(any_upsampler, shot):
     color, depth = shot.color[100:292, 200:456], shot.truth[101:292:4, 201:456:4]
     plain = any_upsampler(color, depth).depth

@@ -17,7 +17,7 @@ from edgesr_ros import Upsampler
 from edgesr_ros.core.gpu.method import GpuMethod
 from edgesr_ros.simulation.footage import generated_footage
 
-upsampler = Upsampler(device="cpu")
+upsampler = Upsampler(device="cpu", precision="float32")
 color, samples, _ = upsampler.register(*next(generated_footage(30, 21, 1))[:3])
 simulated = GpuMethod(upsampler.settings, "cpu")(color, samples)
 expected = upsampler._method(color, samples)

@@ -7,12 +7,13 @@ import cv2
 import numpy as np
 from numba import prange
 
-from edgesr_ros.core.arrays import Array, Floats
+from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.fast.planes import BESIDE_GAP, DOUBT, Planes, U, V, W
-from edgesr_ros.core.jit import inlined, kernel, parallel_kernel, signed, single
-from edgesr_ros.core.lanes import LANES, Lanes, load, store, store_where
+from edgesr_ros.core.jit import inlined, kernel, parallel_kernel, signed, single, unsigned
+from edgesr_ros.core.lanes import LANES, Lanes, aligned, fma, load, spread, store, store_where
 
 CELL = 4  # pixels a side, so that a cell's pixels fill the lanes
+CELL_BITS = 2  # shifts by this divide, without the sign tests that Numba gives //
 BAND = 16  # threads share the image by bands of this many cell rows, so that none write one cell
 RADIUS = 1.5  # spacings over which a sample has a say
 _OFFSETS = np.indices((CELL, CELL), np.float32).reshape(2, LANES)
@@ -35,6 +36,16 @@ def contested_cells(planes: Planes, shape: tuple[int, int], max_gap: float) -> C
     )
 
 
+def in_whole_cells(image: Bytes) -> Bytes:
+    """The image, with its last row and column repeated up to a multiple of a cell."""
+    below, beside = (-n % CELL for n in image.shape[:2])
+    return (
+        cv2.copyMakeBorder(image, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+        if below or beside
+        else image
+    )
+
+
 @inlined
 def offsets_from(u: float, v: float, row: int, column: int) -> tuple[Lanes, Lanes]:
     """How far to the right of and below (u, v) each pixel of a cell lies."""
@@ -43,11 +54,16 @@ def offsets_from(u: float, v: float, row: int, column: int) -> tuple[Lanes, Lane
 
 
 @inlined
+def floor(value: float) -> int:
+    """Numba's own is a call into the C library, which spills every register."""
+    return int(value) - (single(int(value)) > value)
+
+
+@inlined
 def cell_span(centre: float, radius: float, start: int, stop: int) -> tuple[int, int]:
     """The range of cells with a pixel within `radius` of `centre`, cut to start and stop."""
-    # On CUDA, ceil and floor give floats.
-    first, last = signed(math.ceil(centre - radius)), signed(math.floor(centre + radius))
-    return max(first // CELL, start), min(last // CELL + 1, stop)
+    first, last = -floor(radius - centre), floor(centre + radius)
+    return max(first >> CELL_BITS, start), min((last >> CELL_BITS) + 1, stop)
 
 
 @inlined
@@ -57,10 +73,17 @@ def reaches_band(row_spans: Floats, sensor_row: int, radius: float, start: int, 
 
 
 @inlined
+def cell_at(pixel: int, count: int) -> int:
+    """The nearest of `count` cells along one axis."""
+    return unsigned(min(max(pixel >> CELL_BITS, 0), count - 1))
+
+
+@inlined
 def locate(slots: Array, x: int, y: int) -> tuple[int, int]:
     """The slot and the lane of the pixel nearest to (x, y)."""
     x, y = min(max(x, 0), slots.shape[1] * CELL - 1), min(max(y, 0), slots.shape[0] * CELL - 1)
-    return slots[y // CELL, x // CELL], y % CELL * CELL + x % CELL
+    lane = (y & CELL - 1) * CELL + (x & CELL - 1)
+    return slots[unsigned(y >> CELL_BITS), unsigned(x >> CELL_BITS)], unsigned(lane)
 
 
 @kernel
@@ -76,7 +99,7 @@ def _mark(
             left, right = cell_span(table[U, sample], radius, 0, columns)
             for row in range(top, bottom):
                 for column in range(left, right):
-                    slots[row, column] = 0
+                    slots[unsigned(row), unsigned(column)] = 0
     places = np.empty((rows * columns, 2), np.int32)
     count = 0
     for row in range(rows):
@@ -91,29 +114,37 @@ def _mark(
 def _nearest(
     table: Floats, row_spans: Floats, places: Array, slots: Array, is_close: Array, reach: float
 ) -> tuple[Array, Floats]:
-    nearest = np.full((len(places), LANES), -1, np.int32)
-    distance2 = np.full((len(places), LANES), reach * reach, np.float32)
     rows, columns = slots.shape
+    bands = -(-rows // BAND)
+    # Absent cells write to a spare row of their band: that is cheaper than a branch.
+    shape = len(places) + 4 * bands, LANES
+    nearest, distance2 = aligned(shape).view(np.int32), aligned(shape)
+    for n in prange(shape[0]):
+        store(distance2, (n, 0), reach * reach)
+        store_where(nearest, (n, 0), spread(1) > 0, -1)
     per_row = table.shape[1] // len(row_spans)
-    for band in prange(-(-rows // BAND)):
-        start = signed(band) * BAND
+    for band in prange(bands):
+        start, spare = signed(band) * BAND, len(places) + 4 * signed(band)
         stop = min(start + BAND, rows)
         for sensor_row in range(len(row_spans)):
             if not reaches_band(row_spans, sensor_row, reach, start, stop):
                 continue
             for sample in range(sensor_row * per_row, (sensor_row + 1) * per_row):
-                u, v = table[U, sample], table[V, sample]
-                own_row, own_column = min(max(int(v) // CELL, 0), rows - 1), max(int(u) // CELL, 0)
-                if table[W, sample] == 0 or not is_close[own_row, min(own_column, columns - 1)]:
+                u, v, w = (
+                    table[U, unsigned(sample)],
+                    table[V, unsigned(sample)],
+                    table[W, unsigned(sample)],
+                )
+                if w == 0 or not is_close[cell_at(int(v), rows), cell_at(int(u), columns)]:
                     continue
                 top, bottom = cell_span(v, reach, start, stop)
                 left, right = cell_span(u, reach, 0, columns)
                 for row in range(top, bottom):
                     for column in range(left, right):
-                        n = slots[row, column]
-                        if n >= 0:
-                            du, dv = offsets_from(u, v, row, column)
-                            here, best = du * du + dv * dv, load(distance2, (n, 0))
-                            store_where(nearest, (n, 0), here < best, sample)
-                            store(distance2, (n, 0), min(here, best))
-    return nearest, distance2
+                        n = slots[unsigned(row), unsigned(column)]
+                        n = n if n >= 0 else spare
+                        du, dv = offsets_from(u, v, row, column)
+                        here, best = fma(du, du, dv * dv), load(distance2, (n, 0))
+                        store_where(nearest, (n, 0), here < best, sample)
+                        store(distance2, (n, 0), min(here, best))
+    return nearest[: len(places)], distance2[: len(places)]

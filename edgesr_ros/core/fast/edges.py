@@ -7,21 +7,20 @@ from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.fast.cells import CELL, Cells, locate
 from edgesr_ros.core.fast.planes import SLOPE_U, SLOPE_V, Planes
 from edgesr_ros.core.fast.sides import Sides
-from edgesr_ros.core.jit import inlined, parallel_kernel, single
-from edgesr_ros.core.lanes import LANES
+from edgesr_ros.core.jit import inlined, parallel_kernel, signed, single
+from edgesr_ros.core.lanes import LANES, any_lane, first_lane, lanes_below, lanes_beside, load
 
 SURE_JUMP = 0.1  # a share of w that is an edge whatever `least_step` says
+_LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
-def trace_edges(
-    planes: Planes, cells: Cells, sides: Sides, shape: tuple[int, int], least_step: float
-) -> Bytes:
+def trace_edges(planes: Planes, cells: Cells, sides: Sides, shape: tuple[int, int]) -> Bytes:
     """255 where the depth jumps to the right or lower neighbour, beyond the surface's slope.
 
-    A jump must exceed both the planes' tolerance and `least_step`, which is in depth's own unit.
+    A jump must exceed both the planes' tolerance and their `least_step`.
     """
     edges = np.zeros(shape, np.uint8)
-    limits = planes.tolerance, single(least_step)
+    limits = planes.tolerance, planes.least_step
     _trace_all(planes.table, cells.places, cells.slots, cells.nearest, sides.w, *limits, edges)
     return edges
 
@@ -73,5 +72,14 @@ def _trace_all(
     edges: Bytes,
 ) -> None:
     for n in prange(len(places)):
-        for lane in range(LANES):
+        row, column, here = places[n, 0], places[n, 1], load(w, (n, 0))
+        beside = slots[row, min(column + 1, slots.shape[1] - 1)]
+        below = slots[min(row + 1, slots.shape[0] - 1), column]
+        across = abs(lanes_beside(here, load(w, (beside if beside >= 0 else signed(n), 0))) - here)
+        down = abs(lanes_below(here, load(w, (below if below >= 0 else signed(n), 0))) - here)
+        # Few pixels pass this, and only they are looked at one by one.
+        suspects = max(across, down) > here * tolerance
+        while any_lane(suspects):
+            lane = first_lane(suspects)
             trace_pixel(n, lane, table, places, slots, nearest, w, tolerance, least_step, edges)
+            suspects = suspects & (load(_LANE_NUMBERS, (0,)) > lane)

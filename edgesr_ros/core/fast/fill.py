@@ -13,18 +13,30 @@ from edgesr_ros.core.fast.cells import (
     RADIUS,
     Cells,
     cell_span,
+    in_whole_cells,
     locate,
     offsets_from,
     reaches_band,
 )
-from edgesr_ros.core.fast.planes import SLOPE_U, SLOPE_V, Planes, U, V, W, plane_at
+from edgesr_ros.core.fast.planes import SLOPE_U, SLOPE_V, Planes, U, V, W
 from edgesr_ros.core.fast.sides import Sides
 from edgesr_ros.core.jit import inlined, parallel_kernel, signed, single, unsigned
-from edgesr_ros.core.lanes import LANES, Lanes, load, store, store_square, where
+from edgesr_ros.core.lanes import (
+    LANES,
+    Lanes,
+    aligned,
+    fma,
+    load,
+    load_square,
+    spread,
+    store,
+    store_square,
+    where,
+)
 
 # A frame's numbers, as places in one array; the last two are in pixels.
 SPACING, TOLERANCE, BLEND_RADIUS, MAX_GAP = range(4)
-_WEIGHT, _TOTAL = 0, 1  # the blend's two sums
+_SUMS = 2 * LANES  # a cell's weights, then its weighted values
 
 
 def fill_rules(planes: Planes, max_gap: float) -> Floats:
@@ -42,9 +54,8 @@ def fill(
 ) -> tuple[Floats, Floats]:
     """Depth and confidence. Only `edges` keeps the smooth blend from mixing two surfaces."""
     rules, (height, width) = fill_rules(planes, max_gap), edges.shape
-    padded = cv2.copyMakeBorder(edges, 0, -height % CELL, 0, -width % CELL, cv2.BORDER_CONSTANT)
-    near_edge = cv2.dilate(padded, np.ones((mask_side(rules),) * 2, np.uint8))
-    depth, confidence = np.empty(padded.shape, np.float32), np.empty(padded.shape, np.float32)
+    near_edge = in_whole_cells(cv2.dilate(edges, np.ones((mask_side(rules),) * 2, np.uint8)))
+    depth, confidence = aligned(near_edge.shape), aligned(near_edge.shape)
     _fill_bands(
         planes.table, planes.row_spans, rules, cells.slots, cells.distance2, *sides, near_edge,
         depth, confidence,
@@ -56,23 +67,23 @@ def fill(
 def is_believed(table: Floats, sample: int, rules: Floats, slots: Array, w: Floats) -> bool:
     """A sample whose own pixel chose against it is a mixed or a stray value."""
     u, v = table[U, sample], table[V, sample]
-    x, y = int(u + 0.5), int(v + 0.5)
+    x, y = int(u + single(0.5)), int(v + single(0.5))
     n, lane = locate(slots, x, y)
     if n < 0:
         return True
-    own = plane_at(table, sample, x - u, y - v, rules[SPACING])
-    return abs(w[n, lane] - own) < rules[TOLERANCE] * own
+    rise = table[SLOPE_U, sample] * (single(x) - u) + table[SLOPE_V, sample] * (single(y) - v)
+    own = table[W, sample] + rise
+    return abs(w[unsigned(n), lane] - own) < rules[TOLERANCE] * own
 
 
 @inlined
 def blend_share(
-    plane: tuple[float, ...], row: int, column: int, per_radius2: float
+    plane: tuple[float, ...], du: Lanes, dv: Lanes, per_radius2: float
 ) -> tuple[Lanes, Lanes]:
-    """What a sample, given as U to SLOPE_V, adds to a cell's two sums."""
-    du, dv = offsets_from(plane[U], plane[V], row, column)
-    closeness = max(1 - (du * du + dv * dv) * per_radius2, 0)
-    weight = closeness * closeness
-    return weight, weight * (plane[W] + plane[SLOPE_U] * du + plane[SLOPE_V] * dv)
+    """The weight and the value of a sample, given as U to SLOPE_V, at an offset from it."""
+    closeness = max(fma(du * -per_radius2, du, fma(dv * -per_radius2, dv, 1)), 0)
+    value = fma(plane[SLOPE_U], du, fma(plane[SLOPE_V], dv, plane[W]))
+    return closeness * closeness, value
 
 
 @inlined
@@ -92,13 +103,14 @@ def resolve(
     side_confidence: Floats,
 ) -> tuple[Lanes, Lanes]:
     """A cell's depth and confidence, from its sums. `n` is its slot."""
-    inverse, sure = total / max(weight, 1e-30), where(weight > 0, 1, 0)
+    sure = where(weight > 0, 1, 0)
     if n >= 0:
-        inverse = where((near_edge > 0) | (sure < 1), load(w, (n, 0)), inverse)
+        takes_side = (near_edge > 0) | (sure < 1)
+        weight, total = where(takes_side, 1, weight), where(takes_side, load(w, (n, 0)), total)
         in_reach = load(distance2, (n, 0)) < rules[MAX_GAP] * rules[MAX_GAP]
         sure = where(in_reach, load(side_confidence, (n, 0)), 0)
-    is_known = (sure > 0) & (inverse > 0)
-    return where(is_known, 1 / max(inverse, 1e-30), math.nan), where(is_known, sure, 0)
+    is_known = (sure > 0) & (total > 0)
+    return where(is_known, weight / max(total, 1e-30), math.nan), where(is_known, sure, 0)
 
 
 @inlined
@@ -113,23 +125,30 @@ def _blend_band(
     sums: Floats,
 ) -> None:
     radius, per_row = rules[BLEND_RADIUS], table.shape[1] // len(row_spans)
-    per_radius2 = single(1) / (radius * radius)
+    per_radius2, columns = single(1) / (radius * radius), slots.shape[1]
     for sensor_row in range(len(row_spans)):
         if not reaches_band(row_spans, sensor_row, radius, start, stop):
             continue
         for sample in range(sensor_row * per_row, (sensor_row + 1) * per_row):
             plane = plane_of(table, unsigned(sample))
             top, bottom = cell_span(plane[V], radius, start, stop)
-            if plane[W] == 0 or top >= bottom or not is_believed(table, sample, rules, slots, w):
+            if (
+                plane[W] == 0
+                or top >= bottom
+                or not is_believed(table, unsigned(sample), rules, slots, w)
+            ):
                 continue
-            left, right = cell_span(plane[U], radius, 0, slots.shape[1])
-            for row in range(top, bottom):
-                for column in range(left, right):
-                    weight, total = blend_share(plane, row, column, per_radius2)
-                    at = row - start, column, _WEIGHT, 0
-                    store(sums, at, load(sums, at) + weight)
-                    at = row - start, column, _TOTAL, 0
-                    store(sums, at, load(sums, at) + total)
+            left, right = cell_span(plane[U], radius, 0, columns)
+            first_du, dv = offsets_from(plane[U], plane[V], top, left)
+            for row in range(top - start, bottom - start):
+                du, at = first_du, (row * columns + left) * _SUMS
+                end = (row * columns + right) * _SUMS
+                while at < end:
+                    weight, value = blend_share(plane, du, dv, per_radius2)
+                    store(sums, (at,), load(sums, (at,)) + weight)
+                    store(sums, (at + LANES,), fma(weight, value, load(sums, (at + LANES,))))
+                    du, at = du + CELL, at + _SUMS
+                dv += CELL
 
 
 @parallel_kernel
@@ -149,17 +168,15 @@ def _fill_bands(
     for band in prange(-(-rows // BAND)):
         start = signed(band) * BAND
         stop = min(start + BAND, rows)
-        sums, near = np.zeros((BAND, columns, 2, LANES), np.float32), np.zeros(LANES, np.float32)
+        sums = aligned((BAND * columns * _SUMS,))
+        sums.fill(0)
         _blend_band(table, row_spans, rules, slots, w, start, stop, sums)
         for row in range(start, stop):
             for column in range(columns):
                 n, top, left = slots[row, column], row * CELL, column * CELL
-                for lane in range(LANES if n >= 0 else 0):
-                    near[lane] = near_edge[top + lane // CELL, left + lane % CELL]
-                weight = load(sums, (row - start, column, _WEIGHT, 0))
-                total = load(sums, (row - start, column, _TOTAL, 0))
-                z, sure = resolve(
-                    n, weight, total, load(near, (0,)), rules, distance2, w, side_confidence
-                )
+                near = load_square(near_edge, (top, left)) if n >= 0 else spread(0)
+                at = ((row - start) * columns + column) * _SUMS
+                weight, total = load(sums, (at,)), load(sums, (at + LANES,))
+                z, sure = resolve(n, weight, total, near, rules, distance2, w, side_confidence)
                 store_square(depth, (top, left), z)
                 store_square(confidence, (top, left), sure)

@@ -1,5 +1,7 @@
 """The edge network: a small U-Net that convolves over the contested cells alone."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -8,10 +10,12 @@ from torch import Tensor, nn
 from edgesr_ros.core.fast.same import OUTPUTS
 from edgesr_ros.core.fast.survey import FEATURES
 from edgesr_ros.core.lanes import LANES
+from edgesr_ros.core.weights import load_weights, read_tensors, shipped_path
 
-WIDTHS = (32, 48, 64)  # channels on cells of 4, 8 and 16 pixels; the last sees across ratio 16
-HEAD_WIDTH = 96
-BLOCK = 2048  # nodes
+# Channels per cell. A camera's frames must be quick; clean maps reward a wider network.
+NARROW, WIDE = 32, 64
+FEATURE_UNIT = 1 / 64
+BLOCK_VALUES = 2048 * NARROW
 
 
 def _gather(x: Tensor, nodes: Tensor) -> Tensor:
@@ -19,20 +23,37 @@ def _gather(x: Tensor, nodes: Tensor) -> Tensor:
     return x.index_select(0, nodes.flatten()).view(len(nodes), -1)
 
 
-class _GatherNeighbours(torch.autograd.Function):
+def _blocks(x: Tensor, neighbours: Tensor) -> Iterator[tuple[slice, Tensor]]:
+    """Each node's neighbours side by side, in parts that stay in the processor's cache."""
+    size = len(x) if x.is_cuda else BLOCK_VALUES // x.shape[1]
+    for start in range(0, len(x), size):
+        yield slice(start, start + size), _gather(x, neighbours[start : start + size])
+
+
+class _Convolve(torch.autograd.Function):
     """Being a neighbour is mutual, so the gradient is a gather too, and no slow scatter."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, neighbours: Tensor) -> Tensor:
-        ctx.neighbours = neighbours
-        return _gather(x, neighbours)
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, neighbours: Tensor) -> Tensor:
+        active, total = x.relu(), x + bias
+        ctx.save_for_backward(active, weight, neighbours)
+        for part, around in _blocks(active, neighbours):
+            total[part].addmm_(around, weight.T)
+        return total
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        opposite = ctx.neighbours * 9 + torch.arange(8, -1, -1, device=gradient.device)
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        active, weight, neighbours = ctx.saved_tensors
+        gradient, width = gradient.clone(), len(weight)
         gradient[0] = 0  # the absent cell is a constant
-        rows = gradient.view(opposite.numel(), -1)
-        return _gather(rows, opposite).unflatten(1, (9, -1)).sum(1), None
+        mirrored = weight.view(width, 9, width).flip(1).transpose(0, 1).reshape(-1, width)
+        to_active, to_mirrored = torch.empty_like(active), torch.zeros_like(mirrored).float()
+        for part, around in _blocks(gradient, neighbours):
+            torch.mm(around, mirrored, out=to_active[part])
+            to_mirrored += (active[part].T @ around).T
+        to_weight = to_mirrored.view(9, width, width).flip(0).transpose(0, 1).reshape(width, -1)
+        to_weight += (gradient.T @ (neighbours == 0).to(gradient.dtype)).kron(active[:1])
+        return gradient.addcmul(to_active, active.sign()), to_weight, gradient.sum(0), None
 
 
 class Convolution(nn.Linear):
@@ -42,13 +63,7 @@ class Convolution(nn.Linear):
         super().__init__(9 * width, width)
 
     def forward(self, x: Tensor, neighbours: Tensor) -> Tensor:  # type: ignore[override]
-        if x.is_cuda or not torch.is_inference_mode_enabled():
-            return super().forward(_GatherNeighbours.apply(x.relu(), neighbours)).add_(x)
-        # In blocks, so that the ninefold copy stays in the processor's cache.
-        active, total = x.relu(), x + self.bias
-        for block, part in zip(neighbours.split(BLOCK), total.split(BLOCK), strict=True):
-            part.addmm_(_gather(active, block), self.weight.T)
-        return total
+        return _Convolve.apply(x, self.weight.to(x.dtype), self.bias.to(x.dtype), neighbours)
 
 
 class Level(nn.Module):
@@ -75,19 +90,28 @@ class Level(nn.Module):
 
 
 class EdgeNetwork(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.stem = nn.Linear(FEATURES, WIDTHS[0])
-        self.trunk = Level(*WIDTHS, depth=2)
+        self.stem = nn.Linear(FEATURES, width)
+        # On cells of 4, 8 and 16 pixels; the last sees across ratio 16.
+        self.trunk = Level(width, 3 * width // 2, 2 * width, depth=2)
         self.head = nn.Sequential(
-            nn.Linear(WIDTHS[0] + FEATURES, HEAD_WIDTH),
+            nn.Linear(width + FEATURES, 3 * width),
             nn.ReLU(inplace=True),
-            nn.Linear(HEAD_WIDTH, OUTPUTS * LANES),
+            nn.Linear(3 * width, OUTPUTS * LANES),
         )
 
     def forward(self, features: Tensor, *links: Tensor) -> Tensor:
         """int8 (nodes, FEATURES) and the tables of `link_cells` to (nodes, OUTPUTS, 16)."""
-        features = features.to(self.stem.weight.dtype).mul_(1 / 64)
+        features = features.to(self.stem.weight.dtype).mul_(FEATURE_UNIT)
         context = self.trunk(self.stem(features), *links)
         # The head sees the cell's features again: 32 channels cannot carry 16 pixels' detail.
         return self.head(torch.cat([context, features], dim=1)).view(-1, OUTPUTS, LANES)
+
+
+def load_network(model: str, path: str | Path = "") -> EdgeNetwork:
+    """A network as wide as its weights; no path means the shipped ones."""
+    stem = read_tensors(path or shipped_path(model))[0].get("stem.bias")
+    network = EdgeNetwork(WIDE if stem is not None and stem.numel() == WIDE else NARROW)
+    load_weights(network, model, path)
+    return network

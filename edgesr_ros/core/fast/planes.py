@@ -11,7 +11,7 @@ from numba import prange
 
 from edgesr_ros.core.arrays import Floats
 from edgesr_ros.core.jit import inlined, parallel_kernel, signed, single
-from edgesr_ros.core.lanes import LANES, Lanes, load, spread, store, where
+from edgesr_ros.core.lanes import LANES, Lanes, aligned, any_lane, fma, load, spread, store, where
 from edgesr_ros.core.samples import Samples
 
 # The rows of `Planes.table`. W is 0 for a hole. SUPPORT, 0 to 1, is how much of the neighbourhood
@@ -23,6 +23,7 @@ BETWEEN, THIN = -1, 1
 BESIDE_JUMP, BESIDE_GAP = 1, 2
 
 STEEPEST = 0.15  # a larger change of w from sample to sample is a jump, never a slope
+EXACT_STEP = 5 / 255  # of a clean map's largest value: smaller steps are its own quantisation
 REACH = 2.0  # spacings that a plane is continued for, before it levels off
 _WINDOW = np.exp(-(np.arange(-2, 3) ** 2) / (2 * 1.5**2)).astype(np.float32)
 _FULL_SUPPORT = float(_WINDOW.sum() ** 2)
@@ -34,17 +35,20 @@ class Planes(NamedTuple):
     spacing: float  # at least 1, even where samples are denser than pixels
     noise: float  # the samples' standard deviation
     tolerance: float  # values closer than this belong to one surface
+    least_step: float  # nor is a smaller step an edge; this one is in depth's own unit
 
 
 def fit_planes(samples: Samples, *, is_exact: bool) -> Planes:
-    """Exact samples are not denoised, and the least unevenness among them is put in doubt."""
+    """Exact samples are not denoised, and far smaller jumps among them are put in doubt."""
     noise = _estimate_noise(samples.z)
     outlier = 0.004 + 4.5 * noise
     jump = 0.0005 if is_exact else max(0.025, 1.4 * outlier)
     stiffness = 0.003 + 100 * noise  # keeps the slope across a thin rod near zero
     padded, row_spans = _pad(samples.u, samples.v, samples.z)
-    table = _fit(padded, *map(single, (samples.spacing, outlier, jump, stiffness, not is_exact)))
-    scalars = map(single, (max(samples.spacing, 1), noise, 0.012 + 2.5 * noise))
+    least_step = EXACT_STEP * np.fmax.reduce(samples.z, axis=None, initial=0) if is_exact else 0
+    limits = outlier, jump, least_step / 2
+    table = _fit(padded, *map(single, (samples.spacing, *limits, stiffness, not is_exact)))
+    scalars = map(single, (max(samples.spacing, 1), noise, 0.012 + 2.5 * noise, least_step))
     return Planes(table.reshape(len(table), -1), row_spans, *scalars)
 
 
@@ -57,8 +61,8 @@ def clamp(value: Lanes, limit: float) -> Lanes:
 def plane_at(table: Floats, sample: int, du: Lanes, dv: Lanes, spacing: float) -> Lanes:
     """The sample's plane at an offset from it, in pixels."""
     reach = single(REACH) * spacing
-    rise = table[SLOPE_U, sample] * clamp(du, reach) + table[SLOPE_V, sample] * clamp(dv, reach)
-    return table[W, sample] + rise
+    along_row = fma(table[SLOPE_U, sample], clamp(du, reach), table[W, sample])
+    return fma(table[SLOPE_V, sample], clamp(dv, reach), along_row)
 
 
 def _estimate_noise(z: Floats) -> float:
@@ -103,13 +107,19 @@ def _gentlest_step(padded: Floats, i: int, j: int, di: int, dj: int, scale: Lane
 
 @parallel_kernel
 def _fit(
-    padded: Floats, spacing: float, outlier: float, jump: float, stiffness: float, denoise: float
+    padded: Floats,
+    spacing: float,
+    outlier: float,
+    jump: float,
+    least_step: float,
+    stiffness: float,
+    denoise: float,
 ) -> Floats:
     """Weighted least squares over 5x5 samples, with Tukey's weights around a first guess."""
     rows, columns = padded.shape[1] - 4, padded.shape[2] - 4
     # A plane is continued for pixels, which must not be many of the samples that gave its slope.
     slope_run = max(spacing, single(0.5))
-    table = np.empty((8, rows, columns), np.float32)
+    table = aligned((8, rows, columns))
     for row in prange(rows):
         i = signed(row) + 2
         for j in range(2, columns + 2, LANES):
@@ -119,13 +129,13 @@ def _fit(
             down = _gentlest_step(padded, i, j, 1, 0, scale)
             s = sx = sy = sxx = sxy = syy = se = sxe = sye = spread(0)
             holes = next_off = stretch = before = behind = spread(0)
-            for di in range(-2, 3):
+            for di in range(-2, 3 if any_lane(w > 0) else -2):
                 for dj in range(-2, 3):
                     other = load(padded, (W, i + di, j + dj))
-                    e = other * scale - 1
-                    off = where(other > 0, e - across * dj - down * di, 0)
+                    e = fma(other, scale, -1)
+                    off = where(other > 0, e - fma(across, dj, down * di), 0)
                     before, behind = max(before, off), max(behind, 0 - off)
-                    k = where(other > 0, max(1 - off * off * (1 / (outlier * outlier)), 0), 0)
+                    k = where(other > 0, max(fma(off * off, -1 / (outlier * outlier), 1), 0), 0)
                     k = k * k * (_WINDOW[di + 2] * _WINDOW[dj + 2])
                     x = (load(padded, (U, i + di, j + dj)) - u) * (1 / spacing)
                     y = (load(padded, (V, i + di, j + dj)) - v) * (1 / spacing)
@@ -134,9 +144,10 @@ def _fit(
                         next_off = max(next_off, abs(off))
                         apart = (x * x + y * y) * (1 / (di * di + dj * dj))
                         stretch = max(stretch, where(other > 0, apart, 0))
-                    s, sx, sy, se = s + k, sx + k * x, sy + k * y, se + k * e
-                    sxx, sxy, syy = sxx + k * x * x, sxy + k * x * y, syy + k * y * y
-                    sxe, sye = sxe + k * x * e, sye + k * y * e
+                    kx, ky = k * x, k * y
+                    s, sx, sy, se = s + k, sx + kx, sy + ky, fma(k, e, se)
+                    sxx, sxy, syy = fma(kx, x, sxx), fma(kx, y, sxy), fma(ky, y, syy)
+                    sxe, sye = fma(kx, e, sxe), fma(ky, e, sye)
             s = max(s, 1)
             xx, yy = sxx - sx * sx / s + stiffness, syy - sy * sy / s + stiffness
             xy, xe, ye = sxy - sx * sy / s, sxe - sx * se / s, sye - sy * se / s
@@ -144,7 +155,8 @@ def _fit(
             slope_u = clamp((xe * yy - ye * xy) / determinant, STEEPEST)
             slope_v = clamp((ye * xx - xe * xy) / determinant, STEEPEST)
             shift = clamp((se - slope_u * sx - slope_v * sy) / s, outlier)
-            doubt = where(next_off > jump, where(stretch > 2, BESIDE_GAP, BESIDE_JUMP), 0)
+            is_jump = next_off > max(min(least_step * w, 0.05), jump)
+            doubt = where(is_jump, where(stretch > 2, BESIDE_GAP, BESIDE_JUMP), 0)
             # A lone dropped sample within one surface raises no doubt.
             doubt = where(
                 (holes > 2) | ((holes > 0) & (max(before, behind) > jump)), BESIDE_GAP, doubt

@@ -7,13 +7,14 @@ from edgesr_ros.core.fast.cells import offsets_from
 from edgesr_ros.core.fast.planes import BESIDE_GAP, DOUBT, Planes, U, V, W
 from edgesr_ros.core.fast.same import DOWN, RIGHT, VALUE
 from edgesr_ros.core.jit import inlined
-from edgesr_ros.core.lanes import Lanes, load, where
+from edgesr_ros.core.lanes import Lanes, any_lane, fma, load, where
 from edgesr_ros.core.samples import Samples
 
 # Where shadows fall, as places in one array: the unit vector from an occluder into its shadow,
 # the shadow's width in spacings per unit of the step in w, and the step in a sample's index that
 # leads the same way on the sensor.
 UNIT_U, UNIT_V, WIDTH, SENSOR_STEP = range(4)
+WIDE_SHADOW = 2.0  # spacings; into a wider one, no surface goes past its last sample
 LONGEST_DROPOUT = 3  # samples
 
 
@@ -34,12 +35,12 @@ def shadow_geometry(samples: Samples, planes: Planes) -> Floats:
 @inlined
 def _is_ahead(du: Lanes, dv: Lanes, geometry: Floats) -> Lanes:
     """Whether a sample lies on the shadow's side of a pixel that is (du, dv) spacings from it."""
-    along = du * geometry[UNIT_U] + dv * geometry[UNIT_V]
-    return (along < 0) & (abs(du * geometry[UNIT_V] - dv * geometry[UNIT_U]) < 0.9)
+    along = fma(du, geometry[UNIT_U], dv * geometry[UNIT_V])
+    return (along < 0) & (abs(fma(du, geometry[UNIT_V], dv * -geometry[UNIT_U])) < 0.9)
 
 
 @inlined
-def overhung_width(
+def overhangs_shadow(
     n: int,
     value: Lanes,
     table: Floats,
@@ -50,19 +51,21 @@ def overhung_width(
     count: int,
     geometry: Floats,
 ) -> Lanes:
-    """The width, in spacings, of the shadow that a surface of `value` would reach into.
+    """1 where a surface of `value` would reach into a wide shadow, and else 0.
 
-    It is about 0 where a sample of that surface lies ahead. Where none lies ahead at all, the
-    background may be infinitely far.
+    The next sample ahead gives the shadow's width. Where there is none, the background may be
+    infinitely far.
     """
     step, behind = int(geometry[SENSOR_STEP]), 0 * value
-    gaps = 0
     for k in range(count):
-        gaps += table[DOUBT, candidates[n, k]] == BESIDE_GAP
-    for k in range(count if gaps else 0):
         is_ahead = _is_ahead(load(notes, (k, RIGHT, 0)), load(notes, (k, DOWN, 0)), geometry)
         behind = where(is_ahead, max(behind, load(notes, (k, VALUE, 0))), behind)
-        # Past dropped samples or a shadow, the next one on the sensor is too far to be a candidate.
+    gaps = 0
+    if any_lane((value - behind) * geometry[WIDTH] > WIDE_SHADOW):
+        for k in range(count):
+            gaps += table[DOUBT, candidates[n, k]] == BESIDE_GAP
+    # Past dropped samples or a shadow, the next one on the sensor is too far to be a candidate.
+    for k in range(count if gaps else 0):
         for ahead in range(1, LONGEST_DROPOUT + 2):
             other = candidates[n, k] + ahead * step
             if 0 <= other < table.shape[1] and table[W, other] > 0:
@@ -70,4 +73,4 @@ def overhung_width(
                 is_ahead = _is_ahead(du * (1 / spacing), dv * (1 / spacing), geometry)
                 behind = where(is_ahead, max(behind, table[W, other]), behind)
                 break
-    return (value - behind) * (geometry[WIDTH] if gaps else 0)
+    return where((value - behind) * geometry[WIDTH] > WIDE_SHADOW, min(gaps, 1), 0)

@@ -10,17 +10,23 @@ from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.fast import same
 from edgesr_ros.core.fast.cells import Cells
 from edgesr_ros.core.fast.planes import THIN, Planes
-from edgesr_ros.core.fast.same import NOTES, SAME, VALUE, exp, weigh_candidates
-from edgesr_ros.core.fast.shadows import overhung_width
-from edgesr_ros.core.fast.survey import CANDIDATES, FARTHEST, OWN_TRUST, OWN_W, Survey, depth_range
-from edgesr_ros.core.jit import inlined, parallel_kernel, signed
-from edgesr_ros.core.lanes import LANES, Lanes, load, spread, store, where
+from edgesr_ros.core.fast.same import (
+    SAME,
+    VALUE,
+    correction_scale,
+    exp,
+    new_notes,
+    weigh_candidates,
+)
+from edgesr_ros.core.fast.shadows import overhangs_shadow
+from edgesr_ros.core.fast.survey import FARTHEST, OWN_TRUST, OWN_W, Survey
+from edgesr_ros.core.jit import inlined, parallel_kernel, signed, single
+from edgesr_ros.core.lanes import LANES, Lanes, aligned, any_lane, fma, load, spread, store, where
 
 # A pixel with one chance in three that its surface went unseen stays empty: a hole costs a robot
 # less than a surface that is not there.
 UNSEEN_LOGIT = math.log(1 / 2)
 SHADOW_STEP = 0.06  # the least step in w from an occluder to what it shades
-WIDE_SHADOW = 2.0  # spacings; into a wider one, no surface goes past its last sample
 _CELLS_PER_JOB = 256
 
 
@@ -48,7 +54,7 @@ def choose_sides(
     rules: Floats,
     shadows: Floats,
 ) -> Sides:
-    sides = Sides(*np.empty((2, len(cells.places), LANES), np.float32))
+    sides = Sides(*aligned((2, len(cells.places), LANES)))
     _choose_all(
         outputs, color, planes.table, cells.places, cells.distance2, survey.pixels,
         survey.candidates, rules, shadows, *sides,
@@ -64,13 +70,13 @@ def _heaviest_side(
     peak = centre = spread(0)
     for k in range(count):
         value, share = load(notes, (k, VALUE, 0)), load(notes, (k, SAME, 0))
-        leads = (share > peak) & (abs(value - apart_from) > min(tolerance, 0.5) * value)
+        leads = (share > peak) & (abs(value - apart_from) > min(tolerance, single(0.5)) * value)
         peak, centre = where(leads, share, peak), where(leads, value, centre)
     weight = total = spread(0)
     for k in range(count):
         value = load(notes, (k, VALUE, 0))
-        share = where(abs(value / max(centre, 1e-30) - 1) < tolerance, load(notes, (k, SAME, 0)), 0)
-        weight, total = weight + share, total + share * value
+        share = where(abs(value - centre) < tolerance * centre, load(notes, (k, SAME, 0)), 0)
+        weight, total = weight + share, fma(share, value, total)
     return where(peak > 0, weight, 0), total / max(weight, 1e-30)
 
 
@@ -95,23 +101,27 @@ def choose_in_cell(
     )
     # One side wins outright: a mean of two would hang in the air.
     weight, value = _heaviest_side(notes, count, side, spread(0))
-    rival_weight, rival = _heaviest_side(notes, count, side, value)
-    value = where(rival_weight > 1.001 * weight, rival, value)
-    share = min(max(weight, rival_weight) / total, 1)
+    if any_lane(weight < 0.5 * total):
+        rival_weight, rival = _heaviest_side(notes, count, side, value)
+        wins = (weight < 0.5 * total) & (rival_weight > 1.001 * weight)
+        weight, value = where(wins, rival_weight, weight), where(wins, rival, value)
+    share = min(weight / total, 1)
 
     own, own_distance2 = load(pixels, (n, OWN_W, 0)), load(distance2, (n, 0))
     if rules[IS_EXACT]:
-        scale = same.CORRECTION_SCALE * depth_range(table, candidates, n, tolerance)[1]
-        value = max(value + load(outputs, (n, same.CORRECTION, 0)) * scale, value * 0.5)
+        scale = correction_scale(table, candidates, n, tolerance)
+        value *= max(1 + load(outputs, (n, same.CORRECTION, 0)) * scale, 0.5)
     else:
         logit = load(outputs, (n, same.UNSEEN, 0))
         is_own = value > (1 - SHADOW_STEP) * own
         share = where(is_own, share / (1 + exp(min(logit, 0))), share)
-        width = overhung_width(n, value, table, spacing, places, candidates, notes, count, shadows)
+        overhangs = overhangs_shadow(
+            n, value, table, spacing, places, candidates, notes, count, shadows
+        )
         # A thin thing has no samples to spare, so there a sure network is believed.
         is_thin = load(pixels, (n, OWN_TRUST, 0)) > THIN + 0.1
-        width = where(is_thin & (share > 0.6), 0, width)
-        is_unseen = (is_own & (logit > UNSEEN_LOGIT)) | (width > WIDE_SHADOW)
+        overhangs = where(is_thin & (share > 0.6), 0, overhangs)
+        is_unseen = (is_own & (logit > UNSEEN_LOGIT)) | (overhangs > 0)
         share = where(is_unseen, 0, share)
         # The background's value puts the edge on the occluder's rim, though none is shown.
         value = where(is_unseen, load(notes, (FARTHEST, VALUE, 0)), value)
@@ -139,7 +149,7 @@ def _choose_all(
     confidence: Floats,
 ) -> None:
     for job in prange(-(-len(places) // _CELLS_PER_JOB)):
-        notes = np.empty((CANDIDATES, NOTES, LANES), np.float32)
+        notes = new_notes()
         first = signed(job) * _CELLS_PER_JOB
         for n in range(first, min(first + _CELLS_PER_JOB, len(places))):
             value = share = spread(0)

@@ -7,10 +7,22 @@ import numpy as np
 from numba import prange
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats
-from edgesr_ros.core.fast.cells import CELL, RADIUS, Cells, locate
+from edgesr_ros.core.fast.cells import CELL, RADIUS, Cells, cell_at, floor, in_whole_cells, locate
 from edgesr_ros.core.fast.planes import RELIEF, SUPPORT, Planes, W
 from edgesr_ros.core.jit import inlined, parallel_kernel, signed, single, unsigned
-from edgesr_ros.core.lanes import LANES, Lanes, load, store, where
+from edgesr_ros.core.lanes import (
+    LANES,
+    Lanes,
+    aligned,
+    first_lane,
+    gather,
+    greatest,
+    load,
+    load_square,
+    store,
+    summed,
+    where,
+)
 
 FEATURES = 8 * LANES  # seven per pixel, and sixteen of the whole cell
 CANDIDATES = 18
@@ -25,9 +37,11 @@ class Survey(NamedTuple):
 
 
 def survey_cells(color: Bytes, planes: Planes, cells: Cells) -> Survey:
-    pixels, means, extremes = _look_inside(color, planes.table, cells.places, cells.nearest)
+    pixels, means, extremes, bounds = _look_inside(
+        in_whole_cells(color), planes.table, cells.places, cells.nearest
+    )
     candidates = _gather_candidates(
-        planes.table, planes.spacing, cells.places, cells.slots, cells.nearest, extremes
+        planes.spacing, cells.places, cells.slots, cells.nearest, extremes, bounds
     )
     features = _describe(
         planes.table, planes.spacing, planes.noise, planes.tolerance,
@@ -52,64 +66,91 @@ def depth_range(table: Floats, candidates: Array, n: int, tolerance: float) -> t
 @parallel_kernel
 def _look_inside(
     color: Bytes, table: Floats, places: Array, nearest: Array
-) -> tuple[Floats, Floats, Array]:
-    """Per cell: its pixels, their mean colour, and its closest and farthest sample."""
-    pixels = np.empty((len(places), 5, LANES), np.float32)
-    means = np.empty((len(places), 3), np.float32)
-    extremes = np.empty((len(places), 2), np.int32)
+) -> tuple[Floats, Floats, Array, Floats]:
+    """Per cell: its pixels, their mean colour, its closest and farthest sample, and their w.
+
+    The last two have one more row, for slot -1. It and cells without a sample lose any comparison.
+    """
+    pixels, means = aligned((len(places), 5, LANES)), np.empty((len(places), 3), np.float32)
+    extremes, bounds = (
+        np.empty((len(places) + 1, 2), np.int32),
+        np.empty((len(places) + 1, 2), np.float32),
+    )
+    extremes[-1, CLOSEST] = extremes[-1, FARTHEST] = -1
+    bounds[-1, CLOSEST], bounds[-1, FARTHEST] = 0, np.inf
     for n in prange(len(places)):
-        red = green = blue = 0
-        closest = farthest = -1
-        high, low = single(0), single(np.inf)
-        for lane in range(LANES):
-            y = unsigned(min(places[n, 0] * CELL + lane // CELL, color.shape[0] - 1))
-            x = unsigned(min(places[n, 1] * CELL + lane % CELL, color.shape[1] - 1))
-            r, g, b = signed(color[y, x, 0]), signed(color[y, x, 1]), signed(color[y, x, 2])
-            pixels[n, 0, lane], pixels[n, 1, lane], pixels[n, 2, lane] = r, g, b
-            red, green, blue = red + r, green + g, blue + b
-            sample, w, trust = nearest[n, lane], single(0), single(0)
-            if sample >= 0:
-                w, trust = table[W, sample], table[SUPPORT, sample] + table[RELIEF, sample]
-                closest, farthest = sample if w > high else closest, sample if w < low else farthest
-                high, low = max(high, w), min(low, w)
-            pixels[n, OWN_W, lane], pixels[n, OWN_TRUST, lane] = w, trust
-        means[n, 0], means[n, 1], means[n, 2] = red / LANES, green / LANES, blue / LANES
-        extremes[n, CLOSEST], extremes[n, FARTHEST] = closest, farthest
-    return pixels, means, extremes
+        for c in range(3):
+            channel = load_square(color, (places[n, 0] * CELL, places[n, 1] * CELL, c))
+            store(pixels, (n, c, 0), channel)
+            means[n, c] = summed(channel) * single(1 / LANES)
+        w = gather(table, W, nearest, n)
+        store(pixels, (n, OWN_W, 0), w)
+        store(
+            pixels,
+            (n, OWN_TRUST, 0),
+            gather(table, SUPPORT, nearest, n) + gather(table, RELIEF, nearest, n),
+        )
+        distant = where(w > 0, 0 - w, -math.inf)
+        high, low = greatest(w), greatest(distant)
+        extremes[n, CLOSEST] = nearest[n, first_lane(where(w < high, 0, 1) > 0)]
+        extremes[n, FARTHEST] = nearest[n, first_lane(where(distant < low, 0, 1) > 0)]
+        bounds[n, CLOSEST], bounds[n, FARTHEST] = high, -low
+    return pixels, means, extremes, bounds
+
+
+@inlined
+def _append_lattice(
+    side: int,
+    spacing: float,
+    top: int,
+    left: int,
+    slots: Array,
+    nearest: Array,
+    found: Array,
+    n: int,
+) -> None:
+    count = 2
+    for i in range(side):
+        y = top + floor((i - (side - 1) / 2) * spacing + CELL / 2)
+        for j in range(side):
+            other, lane = locate(slots, left + floor((j - (side - 1) / 2) * spacing + CELL / 2), y)
+            sample = nearest[unsigned(max(other, 0)), lane] | other >> 31  # -1 in an absent cell
+            found[n, unsigned(count)] = sample
+            count += sample >= 0
 
 
 @parallel_kernel
 def _gather_candidates(
-    table: Floats, spacing: float, places: Array, slots: Array, nearest: Array, extremes: Array
+    spacing: float, places: Array, slots: Array, nearest: Array, extremes: Array, bounds: Floats
 ) -> Array:
     """The extremes of the cells a spacing around, then the samples nearest to a lattice of points.
 
     In a shadow, the farthest of the extremes is the background.
     """
-    candidates = np.full((len(places), CANDIDATES), -1, np.int32)
+    candidates = np.empty((len(places), CANDIDATES), np.int32)
     stride = math.ceil(spacing / CELL) * CELL
-    side = 4 if spacing < 4.5 else 3
-    lattice = np.floor((np.arange(side) - (side - 1) / 2) * spacing + CELL / 2).astype(np.int64)
     for n in prange(len(places)):
-        top, left = places[n, 0] * CELL, places[n, 1] * CELL
-        closest, farthest = extremes[n, CLOSEST], extremes[n, FARTHEST]
-        if closest < 0:
+        for k in range(CANDIDATES):
+            candidates[n, k] = -1
+        if extremes[n, CLOSEST] < 0:
             continue
+        top, left = places[n, 0] * CELL, places[n, 1] * CELL
+        closest = farthest = signed(n)
+        high, low = bounds[n, CLOSEST], bounds[n, FARTHEST]
         for dy in range(-1, 2):
+            row = cell_at(top + dy * stride, slots.shape[0])
             for dx in range(-1, 2):
-                other, _ = locate(slots, left + dx * stride, top + dy * stride)
-                if other >= 0 and extremes[other, CLOSEST] >= 0:
-                    a, b = extremes[other, CLOSEST], extremes[other, FARTHEST]
-                    closest = a if table[W, a] > table[W, closest] else closest
-                    farthest = b if table[W, b] < table[W, farthest] else farthest
-        candidates[n, CLOSEST], candidates[n, FARTHEST] = closest, farthest
-        count = 2
-        for i in range(side):
-            for j in range(side):
-                other, lane = locate(slots, left + lattice[j], top + lattice[i])
-                if other >= 0 and nearest[other, lane] >= 0:
-                    candidates[n, count] = nearest[other, lane]
-                    count += 1
+                other = signed(slots[row, cell_at(left + dx * stride, slots.shape[1])])
+                a, b = bounds[other, CLOSEST], bounds[other, FARTHEST]
+                closest, farthest = other if a > high else closest, other if b < low else farthest
+                high, low = max(high, a), min(low, b)
+        candidates[n, CLOSEST] = extremes[closest, CLOSEST]
+        candidates[n, FARTHEST] = extremes[farthest, FARTHEST]
+        # With the side a constant, the loops unroll.
+        if spacing < 4.5:
+            _append_lattice(4, spacing, top, left, slots, nearest, candidates, n)
+        else:
+            _append_lattice(3, spacing, top, left, slots, nearest, candidates, n)
     return candidates
 
 

@@ -14,11 +14,11 @@ from edgesr_ros.core.fast import cells, edges, fill, sides
 from edgesr_ros.core.fast.cells import CELL
 from edgesr_ros.core.fast.planes import U, V, W
 from edgesr_ros.core.fast.same import NOTES
-from edgesr_ros.core.fast.survey import CANDIDATES
 from edgesr_ros.core.gpu.porting import ported
 from edgesr_ros.core.lanes import LANES
 
 BLOCK = LANES, 8
+_NOTES = *NOTES, 1
 
 
 @cuda.jit(device=True)
@@ -42,13 +42,29 @@ def _spread(number: Any) -> Any:
     return np.float32(number)
 
 
-_port = partial(
-    ported, replacements={"load": _load, "store": _store, "where": _where, "spread": _spread}
-)
+@cuda.jit(device=True)
+def _fma(a: Any, b: Any, c: Any) -> Any:
+    return np.float32(a) * np.float32(b) + np.float32(c)
+
+
+@cuda.jit(device=True)
+def _any_lane(flag: Any) -> Any:
+    return flag
+
+
+_LANE_FUNCTIONS = {
+    "load": _load,
+    "store": _store,
+    "where": _where,
+    "spread": _spread,
+    "fma": _fma,
+    "any_lane": _any_lane,
+}
+_port = partial(ported, replacements=_LANE_FUNCTIONS)
 _choose_in_cell, _trace_pixel = _port(sides.choose_in_cell), _port(edges.trace_pixel)
 _cell_span, _plane_of = _port(cells.cell_span), _port(fill.plane_of)
 _is_believed, _blend_share = _port(fill.is_believed), _port(fill.blend_share)
-_resolve = _port(fill.resolve)
+_offsets_from, _resolve = _port(cells.offsets_from), _port(fill.resolve)
 
 
 @cuda.jit(device=True)
@@ -71,7 +87,7 @@ def choose_sides(
     confidence: Floats,
 ) -> None:
     n, lane = _place()
-    notes = cuda.local.array((CANDIDATES, NOTES, 1), np.float32)
+    notes = cuda.local.array(_NOTES, np.float32)
     if n < len(places) and candidates[n, 0] >= 0:
         w[n, lane], confidence[n, lane] = _choose_in_cell(
             n, outputs, color, table, places, distance2, pixels, candidates, rules, shadows, notes
@@ -105,10 +121,11 @@ def blend(table: Floats, rules: Floats, slots: Array, w: Floats, sums: Floats) -
         left, right = _cell_span(plane[U], radius, 0, slots.shape[1])
         for row in range(top, bottom):
             for column in range(left, right):
-                weight, total = _blend_share(plane, row, column, np.float32(1) / (radius * radius))
+                du, dv = _offsets_from(plane[U], plane[V], row, column)
+                weight, value = _blend_share(plane, du, dv, np.float32(1) / (radius * radius))
                 if weight > 0:
                     cuda.atomic.add(sums, (row, column, 0, lane), weight)
-                    cuda.atomic.add(sums, (row, column, 1, lane), total)
+                    cuda.atomic.add(sums, (row, column, 1, lane), weight * value)
 
 
 @cuda.jit

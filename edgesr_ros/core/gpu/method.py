@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from numba import cuda
 from torch import Tensor
@@ -14,28 +13,25 @@ from edgesr_ros.core.fast.cells import Cells
 from edgesr_ros.core.fast.fill import fill_rules, mask_side
 from edgesr_ros.core.fast.graph import link_cells, node_features
 from edgesr_ros.core.fast.method import FastMethod
+from edgesr_ros.core.fast.network import EdgeNetwork
 from edgesr_ros.core.fast.planes import Planes
 from edgesr_ros.core.fast.shadows import shadow_geometry
 from edgesr_ros.core.fast.sides import choice_rules
 from edgesr_ros.core.fast.survey import Survey
 from edgesr_ros.core.gpu import kernels
 from edgesr_ros.core.gpu.graphs import GraphedNetwork
+from edgesr_ros.core.inference import Runner
 from edgesr_ros.core.lanes import LANES
 from edgesr_ros.core.samples import Samples
-from edgesr_ros.settings import Settings
 
 
 class GpuMethod(FastMethod):
     """On the device "cpu" it runs in Numba's CUDA simulator, which is how it is tested anywhere."""
 
-    def __init__(self, settings: Settings, device: str) -> None:
-        super().__init__(settings, device)
-        runner = self._runner
-        self._network: Callable[..., Tensor] = runner.network
-        self._stream = 0
-        if runner.stream:
-            self._network = GraphedNetwork(runner.network, runner.stream)
-            self._stream = cuda.external_stream(runner.stream.cuda_stream)
+    def _runtime(self, network: EdgeNetwork, device: str, precision: str) -> Callable[..., Any]:
+        runner = self._runner = Runner(network, device, precision)
+        self._stream = cuda.external_stream(runner.stream.cuda_stream) if runner.stream else 0
+        return GraphedNetwork(runner.network, runner.stream) if runner.stream else runner.network
 
     def _decide_and_fill(
         self, color: Bytes, samples: Samples, planes: Planes, cells: Cells, survey: Survey
@@ -45,7 +41,7 @@ class GpuMethod(FastMethod):
         links = link_cells(cells.slots >= 0, sizes_per_octave=1)
         choosing = choice_rules(planes, self._sensor), shadow_geometry(samples, planes)
         filling = fill_rules(planes, self._max_gap)
-        limits = planes.tolerance, np.float32(self._least_step(samples))
+        limits = planes.tolerance, planes.least_step
 
         def zeros(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
             return torch.zeros(shape, dtype=dtype, device=runner.device)
