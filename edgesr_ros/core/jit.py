@@ -4,6 +4,7 @@ Numba's cache notices changes to a kernel's own file only. After editing a helpe
 file inlines, delete the `__pycache__` folders.
 """
 
+import os
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +19,10 @@ Kernel = Callable[..., Any]  # compiled code takes any number where it says int 
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 unsigned: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
 single: Callable[[Any], float] = np.float32  # type: ignore[assignment]
+
+# A frame is some thirty short parallel loops, for which TBB, Numba's first choice, wakes too slowly.
+if "NUMBA_THREADING_LAYER_PRIORITY" not in os.environ:
+    numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]
 
 # No fastmath: with it, a fresh and a cached kernel round differently, which changes pixels.
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
