@@ -20,7 +20,7 @@ signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 unsigned: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
 single: Callable[[Any], float] = np.float32  # type: ignore[assignment]
 
-# A frame is some thirty short parallel loops, for which TBB, Numba's first choice, wakes too slowly.
+# A frame is thirty short parallel loops, for which TBB, Numba's first choice, wakes too slowly.
 if "NUMBA_THREADING_LAYER_PRIORITY" not in os.environ:
     numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]
 

@@ -18,7 +18,9 @@ def generate_scene(
     is_plain, is_aliased = rng.random() < 0.1, rng.random() < 0.12
     color = _texture(size, photographs, rng, is_plain)
     disparity = _plane(size, 0.1, rng)
-    if not is_plain and rng.random() < 0.4:
+    if rng.random() < 0.35:
+        color, disparity = _with_crease(color, disparity, rng.uniform(0, size, 2), 1, rng)
+    if not is_plain and rng.random() < 0.35:
         color, disparity = _with_relief(color, disparity, rng, scale)
     for level in np.sort(rng.uniform(0.1, 1, rng.integers(2, 5 if is_plain else 10))):
         cover = _outline(size, rng, scale)
@@ -28,7 +30,9 @@ def generate_scene(
             rim = cv2.distanceTransform(inside.astype(np.uint8), cv2.DIST_L2, 5)
             surface += np.sqrt(cv2.blur(rim, (3, 3)).clip(0)) * np.float32(rng.uniform(0, 0.02))
         paint = _texture(size, photographs, rng, is_plain)
-        if not is_plain and rng.random() < 0.3:
+        if rng.random() < 0.25 and inside.any():
+            paint, surface = _with_crease(paint, surface, rng.choice(np.argwhere(inside)), -1, rng)
+        if not is_plain and rng.random() < 0.25:
             paint, surface = _with_relief(paint, surface, rng, scale)
         # Colour must not be trusted blindly: some shapes are only paint, and some are camouflaged.
         kind = rng.random()
@@ -45,13 +49,31 @@ def generate_scene(
         color = cv2.GaussianBlur(color, (0, 0), rng.uniform(0.2, 0.9))
     if not is_plain:
         color += rng.standard_normal(color.shape, np.float32) * np.float32(rng.uniform(0, 3))
-    return color.clip(0, 255).round().astype(np.uint8), disparity.clip(0)
+    return color.clip(0, 255).round().astype(np.uint8), disparity.clip(0, 1.5)
 
 
 def _plane(size: int, level: float, rng: np.random.Generator) -> Floats:
-    across, down = rng.normal(0, 1, 2) * rng.choice([0, 0.03, 0.1, 0.25])
+    across, down = rng.normal(0, 1, 2) * rng.choice([0, 0.03, 0.1, 0.1, 0.25, 0.25, 0.6])
     ramp = np.linspace(-0.5, 0.5, size)
     return (level + across * ramp + down * ramp[:, None]).astype(np.float32)
+
+
+def _with_crease(
+    paint: Floats, surface: Floats, through: Array, sign: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """A second face, often steep: nearer as in a room's corner, or farther as on a box."""
+    angle = (
+        rng.uniform(0, 7)
+        if rng.random() < 0.5
+        else np.pi / 2 * rng.integers(4) + rng.normal(0, 0.1)
+    )
+    rows, columns = np.indices(surface.shape, np.float32)
+    beyond = (rows - through[0]) * np.cos(angle) + (columns - through[1]) * np.sin(angle)
+    slope = sign * np.exp(rng.uniform(-1.5, 1.2)) / len(surface)
+    light = 1 + rng.normal(0, 0.2) * (beyond + 0.5).clip(0, 1)
+    return (paint * light[..., None]).astype(np.float32), (surface + slope * beyond.clip(0)).astype(
+        np.float32
+    )
 
 
 def _with_relief(

@@ -71,7 +71,7 @@ class FastTask:
 
 def make_example(sensor: str, source: CropSource, rng: np.random.Generator) -> Example:
     color, samples, truth, known = _observation(sensor, source, rng)
-    planes = fit_planes(samples, is_exact=sensor != "tof")
+    planes = fit_planes(samples, sensor)
     cells = contested_cells(planes, samples.shape, RADIUS)
     truth = np.where(known, truth, np.float32(0))
     return Example(color, planes, cells, survey_cells(color, planes, cells), _tiles(truth, cells))

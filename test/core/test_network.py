@@ -31,7 +31,7 @@ def test_fixed_point_gives_torchs_outputs(model, seed, shape, share):
         expected = network(*map(torch.from_numpy, arrays)).numpy()
     quick = FixedPointNetwork(network)
     assert quick.is_faithful()
-    np.testing.assert_allclose(quick(*arrays) * FIXED_STEP, expected, atol=0.25)
+    np.testing.assert_allclose(quick.forward(*arrays) * FIXED_STEP, expected, atol=0.25)
 
 
 def test_weights_that_outgrow_fixed_point_keep_their_depth(tmp_path):

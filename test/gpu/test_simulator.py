@@ -12,12 +12,13 @@ from edgesr_ros.core import devices
 
 # Numba chooses its simulator when it is imported, hence a process of its own.
 COMPARISON = """
+import sys
 import numpy as np
 from edgesr_ros import Upsampler
 from edgesr_ros.core.gpu.method import GpuMethod
 from edgesr_ros.simulation.footage import generated_footage
 
-upsampler = Upsampler(device="cpu", precision="float32")
+upsampler = Upsampler(sensor=sys.argv[1], device="cpu", precision="float32")
 color, samples, _ = upsampler.register(*next(generated_footage(30, 21, 1))[:3])
 simulated = GpuMethod(upsampler.settings, "cpu")(color, samples)
 expected = upsampler._method(color, samples)
@@ -27,10 +28,11 @@ for ours, theirs in zip(simulated, expected):
 """
 
 
-def test_cuda_kernels_match_the_cpu_kernels_in_the_simulator():
+@pytest.mark.parametrize("sensor", ["tof", "point"])
+def test_cuda_kernels_match_the_cpu_kernels_in_the_simulator(sensor):
     environment = os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}
     run = subprocess.run(
-        [sys.executable, "-c", COMPARISON], env=environment, capture_output=True, text=True
+        [sys.executable, "-c", COMPARISON, sensor], env=environment, capture_output=True, text=True
     )
     assert run.returncode == 0, run.stderr
 

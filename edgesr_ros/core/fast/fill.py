@@ -34,14 +34,18 @@ from edgesr_ros.core.lanes import (
     where,
 )
 
-# A frame's numbers, as places in one array; the last two are in pixels.
-SPACING, TOLERANCE, BLEND_RADIUS, MAX_GAP = range(4)
+# A frame's numbers, as places in one array. BLEND_RADIUS and MAX_GAP are in pixels. Near an edge,
+# planes within GATE of a pixel's side are blended into it, which smooths the normals.
+SPACING, TOLERANCE, BLEND_RADIUS, MAX_GAP, GATE = range(5)
+SIDE_WEIGHT = 0.3  # beside those planes, which weigh up to 1 each
 _SUMS = 2 * LANES  # a cell's weights, then its weighted values
 
 
-def fill_rules(planes: Planes, max_gap: float) -> Floats:
+def fill_rules(planes: Planes, sensor: str, max_gap: float) -> Floats:
     radii = min(RADIUS, max_gap) * planes.spacing, max_gap * planes.spacing
-    return np.array([planes.spacing, planes.tolerance, *radii], np.float32)
+    # A camera's depth gains nothing from a gate, and `area` would lose its correction.
+    gate = 2 * planes.tolerance if sensor == "point" else 0
+    return np.array([planes.spacing, planes.tolerance, *radii, gate], np.float32)
 
 
 def mask_side(rules: Floats) -> int:
@@ -50,10 +54,10 @@ def mask_side(rules: Floats) -> int:
 
 
 def fill(
-    planes: Planes, cells: Cells, sides: Sides, edges: Bytes, max_gap: float
+    planes: Planes, cells: Cells, sides: Sides, edges: Bytes, rules: Floats
 ) -> tuple[Floats, Floats]:
     """Depth and confidence. Only `edges` keeps the smooth blend from mixing two surfaces."""
-    rules, (height, width) = fill_rules(planes, max_gap), edges.shape
+    height, width = edges.shape
     near_edge = in_whole_cells(cv2.dilate(edges, np.ones((mask_side(rules),) * 2, np.uint8)))
     depth, confidence = aligned(near_edge.shape), aligned(near_edge.shape)
     _fill_bands(
@@ -87,6 +91,11 @@ def blend_share(
 
 
 @inlined
+def own_side_share(value: Lanes, side: Lanes, near_edge: Lanes, gate: float) -> Lanes:
+    return where(near_edge > 0, max(1 - abs(value - side) / fma(side, gate, 1e-30), 0), 1)
+
+
+@inlined
 def plane_of(table: Floats, n: int) -> tuple[float, ...]:
     return table[U, n], table[V, n], table[W, n], table[SLOPE_U, n], table[SLOPE_V, n]
 
@@ -106,7 +115,11 @@ def resolve(
     sure = where(weight > 0, 1, 0)
     if n >= 0:
         takes_side = (near_edge > 0) | (sure < 1)
-        weight, total = where(takes_side, 1, weight), where(takes_side, load(w, (n, 0)), total)
+        kept, added = (
+            where(takes_side, 1 if rules[GATE] > 0 else 0, 1),
+            where(takes_side, SIDE_WEIGHT, 0),
+        )
+        weight, total = fma(kept, weight, added), fma(kept, total, added * load(w, (n, 0)))
         in_reach = load(distance2, (n, 0)) < rules[MAX_GAP] * rules[MAX_GAP]
         sure = where(in_reach, load(side_confidence, (n, 0)), 0)
     is_known = (sure > 0) & (total > 0)
@@ -120,11 +133,12 @@ def _blend_band(
     rules: Floats,
     slots: Array,
     w: Floats,
+    near_edge: Bytes,
     start: int,
     stop: int,
     sums: Floats,
 ) -> None:
-    radius, per_row = rules[BLEND_RADIUS], table.shape[1] // len(row_spans)
+    radius, gate, per_row = rules[BLEND_RADIUS], rules[GATE], table.shape[1] // len(row_spans)
     per_radius2, columns = single(1) / (radius * radius), slots.shape[1]
     for sensor_row in range(len(row_spans)):
         if not reaches_band(row_spans, sensor_row, radius, start, stop):
@@ -140,14 +154,18 @@ def _blend_band(
                 continue
             left, right = cell_span(plane[U], radius, 0, columns)
             first_du, dv = offsets_from(plane[U], plane[V], top, left)
-            for row in range(top - start, bottom - start):
-                du, at = first_du, (row * columns + left) * _SUMS
-                end = (row * columns + right) * _SUMS
-                while at < end:
+            for row in range(top, bottom):
+                du, column, at = first_du, left, ((row - start) * columns + left) * _SUMS
+                while column < right:
                     weight, value = blend_share(plane, du, dv, per_radius2)
+                    if gate > 0 and slots[row, column] >= 0:
+                        near = load_square(near_edge, (row * CELL, column * CELL))
+                        weight *= own_side_share(
+                            value, load(w, (slots[row, column], 0)), near, gate
+                        )
                     store(sums, (at,), load(sums, (at,)) + weight)
                     store(sums, (at + LANES,), fma(weight, value, load(sums, (at + LANES,))))
-                    du, at = du + CELL, at + _SUMS
+                    du, column, at = du + CELL, column + 1, at + _SUMS
                 dv += CELL
 
 
@@ -170,7 +188,7 @@ def _fill_bands(
         stop = min(start + BAND, rows)
         sums = aligned((BAND * columns * _SUMS,))
         sums.fill(0)
-        _blend_band(table, row_spans, rules, slots, w, start, stop, sums)
+        _blend_band(table, row_spans, rules, slots, w, near_edge, start, stop, sums)
         for row in range(start, stop):
             for column in range(columns):
                 n, top, left = slots[row, column], row * CELL, column * CELL

@@ -47,7 +47,7 @@ class FixedPointNetwork:
             if isinstance(linear, nn.Linear)
         }
 
-    def __call__(self, features: Array, *links: Array) -> Array:
+    def forward(self, features: Array, *links: Array) -> Array:
         stem, head = self._network.stem, self._network.head
         state = _empty_state(len(features), stem.out_features)
         _run_stem(self._layers[stem], features, *state)
@@ -62,7 +62,7 @@ class FixedPointNetwork:
         features = np.random.default_rng(0).integers(-128, 128, (len(links[0]), FEATURES), np.int8)
         with torch.inference_mode():
             expected = self._network(*map(torch.from_numpy, (features, *links))).numpy()
-        return bool(np.abs(self(features, *links) * FIXED_STEP - expected).max() < 0.25)
+        return bool(np.abs(self.forward(features, *links) * FIXED_STEP - expected).max() < 0.25)
 
     def _visit(self, level: Level, state: State, neighbours: Array, *coarser: Array) -> State:
         state = self._convolve(level.before, state, neighbours)

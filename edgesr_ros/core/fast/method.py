@@ -6,7 +6,7 @@ from typing import Any
 from edgesr_ros.core.arrays import Bytes, Floats
 from edgesr_ros.core.fast.cells import Cells, contested_cells
 from edgesr_ros.core.fast.edges import trace_edges
-from edgesr_ros.core.fast.fill import fill
+from edgesr_ros.core.fast.fill import fill, fill_rules
 from edgesr_ros.core.fast.fixed_point import FixedPointNetwork
 from edgesr_ros.core.fast.graph import link_cells, node_features
 from edgesr_ros.core.fast.network import EdgeNetwork, load_network
@@ -30,11 +30,11 @@ class FastMethod:
         if device == "cpu" and precision == "auto" and HAS_FAST_PRODUCTS:
             quick = FixedPointNetwork(network)
             if quick.is_faithful():
-                return quick
+                return quick.forward
         return Runner(network, device, precision)
 
     def __call__(self, color: Bytes, samples: Samples) -> tuple[Floats, Bytes, Floats]:
-        planes = fit_planes(samples, is_exact=self._sensor != "tof")
+        planes = fit_planes(samples, self._sensor)
         cells = contested_cells(planes, samples.shape, self._max_gap)
         survey = survey_cells(color, planes, cells)
         return self._decide_and_fill(color, samples, planes, cells, survey)
@@ -47,5 +47,7 @@ class FastMethod:
         rules = choice_rules(planes, self._sensor), shadow_geometry(samples, planes)
         sides = choose_sides(preferences, color, planes, cells, survey, *rules)
         edges = trace_edges(planes, cells, sides, samples.shape)
-        depth, confidence = fill(planes, cells, sides, edges, self._max_gap)
+        depth, confidence = fill(
+            planes, cells, sides, edges, fill_rules(planes, self._sensor, self._max_gap)
+        )
         return depth, edges, confidence

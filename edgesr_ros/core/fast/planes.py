@@ -4,6 +4,7 @@ Planes are in inverse depth w = 1/z, where a flat surface is exactly linear in t
 Every tolerance is a share of w, so the depth's unit never matters.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,10 @@ BESIDE_JUMP, BESIDE_GAP = 1, 2
 STEEPEST = 0.15  # a larger change of w from sample to sample is a jump, never a slope
 EXACT_STEP = 5 / 255  # of a clean map's largest value: smaller steps are its own quantisation
 REACH = 2.0  # spacings that a plane is continued for, before it levels off
+# A plane through `point` samples must span their quantisation, which does not show as noise.
+_LEAST_OUTLIER = {"tof": 0.004, "point": 0.02, "area": 0.004}
+# How bent three samples in line may be, in outliers. Mixed and blurred jumps line up too.
+_BEND = {"tof": 0.5, "point": 1.0, "area": 0.0}
 _WINDOW = np.exp(-(np.arange(-2, 3) ** 2) / (2 * 1.5**2)).astype(np.float32)
 _FULL_SUPPORT = float(_WINDOW.sum() ** 2)
 
@@ -38,15 +43,15 @@ class Planes(NamedTuple):
     least_step: float  # nor is a smaller step an edge; this one is in depth's own unit
 
 
-def fit_planes(samples: Samples, *, is_exact: bool) -> Planes:
+def fit_planes(samples: Samples, sensor: str) -> Planes:
     """Exact samples are not denoised, and far smaller jumps among them are put in doubt."""
-    noise = _estimate_noise(samples.z)
-    outlier = 0.004 + 4.5 * noise
+    noise, is_exact = _estimate_noise(samples.z), sensor != "tof"
+    outlier = _LEAST_OUTLIER[sensor] + 4.5 * noise
     jump = 0.0005 if is_exact else max(0.025, 1.4 * outlier)
     stiffness = 0.003 + 100 * noise  # keeps the slope across a thin rod near zero
     padded, row_spans = _pad(samples.u, samples.v, samples.z)
     least_step = EXACT_STEP * np.fmax.reduce(samples.z, axis=None, initial=0) if is_exact else 0
-    limits = outlier, jump, least_step / 2
+    limits = outlier, _BEND[sensor] * outlier, jump, least_step / 2
     table = _fit(padded, *map(single, (samples.spacing, *limits, stiffness, not is_exact)))
     scalars = map(single, (max(samples.spacing, 1), noise, 0.012 + 2.5 * noise, least_step))
     return Planes(table.reshape(len(table), -1), row_spans, *scalars)
@@ -93,16 +98,28 @@ def _pad(u: Floats, v: Floats, z: Floats) -> tuple[Floats, Floats]:
 
 
 @inlined
-def _gentlest_step(padded: Floats, i: int, j: int, di: int, dj: int, scale: Lanes) -> Lanes:
-    """The smallest step along five samples: beside a jump, that is the surface's own slope."""
-    gentlest, steps = spread(1), spread(0)
+def _guess_step(
+    padded: Floats, i: int, j: int, di: int, dj: int, scale: Lanes, bend: float
+) -> Lanes:
+    """A first guess of the surface's own step from sample to sample, along five of them.
+
+    Three in line with less than `bend` give it, even beside a crease. Else it is the gentlest step.
+    """
+    gentlest, steps, last = spread(1), spread(0), spread(math.nan)
+    straightest, least_bend = spread(1), spread(bend)
     for n in range(-2, 2):
         before = load(padded, (W, i + n * di, j + n * dj))
         after = load(padded, (W, i + (n + 1) * di, j + (n + 1) * dj))
-        exists, step = min(before, after) > 0, (after - before) * scale
+        exists = min(before, after) > 0
+        step = where(exists, (after - before) * scale, math.nan)
         steps += where(exists, 1, 0)
-        gentlest = where(exists & (abs(step) < abs(gentlest)), step, gentlest)
-    return where((steps > 1) & (abs(gentlest) < STEEPEST), gentlest, 0)
+        gentlest = where(abs(step) < abs(gentlest), step, gentlest)
+        # Of two straight lines, the gentler wins.
+        unevenness = abs(step - last) + 0.02 * abs(step + last)
+        straightest = where(unevenness < least_bend, 0.5 * (step + last), straightest)
+        least_bend, last = min(unevenness, least_bend), step
+    guess = where(abs(straightest) < STEEPEST, straightest, where(steps > 1, gentlest, 1))
+    return where(abs(guess) < STEEPEST, guess, 0)
 
 
 @parallel_kernel
@@ -110,6 +127,7 @@ def _fit(
     padded: Floats,
     spacing: float,
     outlier: float,
+    bend: float,
     jump: float,
     least_step: float,
     stiffness: float,
@@ -125,8 +143,8 @@ def _fit(
         for j in range(2, columns + 2, LANES):
             u, v, w = load(padded, (U, i, j)), load(padded, (V, i, j)), load(padded, (W, i, j))
             scale = where(w > 0, 1 / w, 0)
-            across = _gentlest_step(padded, i, j, 0, 1, scale)
-            down = _gentlest_step(padded, i, j, 1, 0, scale)
+            across = _guess_step(padded, i, j, 0, 1, scale, bend)
+            down = _guess_step(padded, i, j, 1, 0, scale, bend)
             s = sx = sy = sxx = sxy = syy = se = sxe = sye = spread(0)
             holes = next_off = stretch = before = behind = spread(0)
             for di in range(-2, 3 if any_lane(w > 0) else -2):

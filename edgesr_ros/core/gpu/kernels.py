@@ -64,6 +64,7 @@ _port = partial(ported, replacements=_LANE_FUNCTIONS)
 _choose_in_cell, _trace_pixel = _port(sides.choose_in_cell), _port(edges.trace_pixel)
 _cell_span, _plane_of = _port(cells.cell_span), _port(fill.plane_of)
 _is_believed, _blend_share = _port(fill.is_believed), _port(fill.blend_share)
+_own_side_share = _port(fill.own_side_share)
 _offsets_from, _resolve = _port(cells.offsets_from), _port(fill.resolve)
 
 
@@ -111,7 +112,9 @@ def trace_edges(
 
 
 @cuda.jit
-def blend(table: Floats, rules: Floats, slots: Array, w: Floats, sums: Floats) -> None:
+def blend(
+    table: Floats, rules: Floats, slots: Array, w: Floats, near_edge: Floats, sums: Floats
+) -> None:
     sample, lane = _place()
     if sample >= table.shape[1] or table[W, sample] == 0:
         return
@@ -123,6 +126,12 @@ def blend(table: Floats, rules: Floats, slots: Array, w: Floats, sums: Floats) -
             for column in range(left, right):
                 du, dv = _offsets_from(plane[U], plane[V], row, column)
                 weight, value = _blend_share(plane, du, dv, np.float32(1) / (radius * radius))
+                y, x = row * CELL + lane // CELL, column * CELL + lane % CELL
+                if y >= near_edge.shape[0] or x >= near_edge.shape[1]:
+                    continue
+                if rules[fill.GATE] > 0 and slots[row, column] >= 0:
+                    side = w[slots[row, column], lane]
+                    weight *= _own_side_share(value, side, near_edge[y, x], rules[fill.GATE])
                 if weight > 0:
                     cuda.atomic.add(sums, (row, column, 0, lane), weight)
                     cuda.atomic.add(sums, (row, column, 1, lane), weight * value)

@@ -40,7 +40,7 @@ class GpuMethod(FastMethod):
         # Few distinct sizes, since each needs a graph of its own.
         links = link_cells(cells.slots >= 0, sizes_per_octave=1)
         choosing = choice_rules(planes, self._sensor), shadow_geometry(samples, planes)
-        filling = fill_rules(planes, self._max_gap)
+        filling = fill_rules(planes, self._sensor, self._max_gap)
         limits = planes.tolerance, planes.least_step
 
         def zeros(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -64,8 +64,8 @@ class GpuMethod(FastMethod):
             self._launch(
                 kernels.trace_edges, count, table, places, slots, nearest, w, *limits, edges
             )
-            self._launch(kernels.blend, table.shape[1], table, fills, slots, w, sums)
             near_edge = _dilated(edges, mask_side(filling))
+            self._launch(kernels.blend, table.shape[1], table, fills, slots, w, near_edge, sums)
             self._launch(
                 kernels.resolve, slots.numel(),
                 sums, near_edge, fills, slots, distance2, w, sure, depth, confidence,

@@ -19,6 +19,7 @@ from edgesr_ros.messages.header import SECOND
 from edgesr_ros.simulation.reduction import reduce_map
 
 FACTOR = 8
+EDGE_MARGIN = 2  # the radius of the window that Open3D smooths its normals over
 MAX_DEPTH = 6.0
 ITERATIONS = (20, 10, 10, 5)
 # fx, fy, cx, cy by a part of the folder's name. ICL-NUIM's poses assume a negative fy.
@@ -47,6 +48,10 @@ def run_slam(run: Run, folder: Path, intrinsics: tuple[float, ...] | None) -> No
         for sensor in ("point", "tof"):
             upsampler = run.upsampler(method=method, sensor=sensor)
             enlargers[f"{method}, sensor {sensor}"] = partial(_upsampled, upsampler)
+        upsampler = run.upsampler(method=method, sensor="point", edge_margin=EDGE_MARGIN)
+        enlargers[f"{method}, sensor point, edge_margin {EDGE_MARGIN}"] = partial(
+            _upsampled, upsampler
+        )
     rows, paths = {}, {"ground truth": truth}
     for name, enlarge in enlargers.items():
         images = ((read_color(c.path), read_depth(d.path) * np.float32(tum.UNIT)) for c, d in pairs)
