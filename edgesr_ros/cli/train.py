@@ -55,7 +55,7 @@ def train(
     """
     import torch
 
-    from edgesr_ros.core.fast.network import load_network
+    from edgesr_ros.core.fast.network import EdgeNetwork, load_network, stored_width
     from edgesr_ros.core.inference import choose_device
     from edgesr_ros.core.weights import load_weights, read_tensors
     from edgesr_ros.files.scenes import read_scenes
@@ -90,6 +90,8 @@ def train(
         else:
             task.network = load_network(model, path)
         variant += f" --start-from {Path(start_from).name}"
+    if method == "fast" and (checkpoint := loop.checkpoint_path(out)).exists():
+        task.network = EdgeNetwork(stored_width(checkpoint))
     record = {
         "command": f"edgesr train SCENES OUT --method {method} {variant} --steps {steps} "
         f"--learning-rate {learning_rate:g} --seed {seed}",

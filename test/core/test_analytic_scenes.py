@@ -69,6 +69,18 @@ def test_smaller_output_has_no_depth_between_two_surfaces(scale):
     assert np.nanmax(np.minimum(np.abs(result.depth - wall), np.abs(result.depth - 1))) < 0.02
 
 
+@pytest.mark.parametrize("factor", [4, 8])
+def test_corner_of_a_room_is_a_crease_and_no_edge(factor):
+    rows, columns = np.indices((128, 160))
+    floor = 0.3 + 0.002 * (rows - 60 + 0.15 * columns)
+    truth, color = 1 / np.maximum(floor, 0.3), np.where(floor > 0.3, 90, 160).astype(np.uint8)
+    first = factor // 2 - 1
+    result = Upsampler(sensor="point")(color, truth[first::factor, first::factor])
+    assert not result.edges.any()
+    # Interpolation may round the corner off, by a quarter of the floor's step between samples.
+    assert np.abs(1 / result.depth - 1 / truth).max() < 0.25 * 0.002 * factor
+
+
 def test_radial_distance_gives_the_same_plane():
     rig = make_rig()
     color, depth = photograph([Panel(2.0)], rig)

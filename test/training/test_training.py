@@ -1,3 +1,4 @@
+import sys
 from itertools import islice
 from pathlib import Path
 
@@ -7,12 +8,13 @@ import pytest
 import torch
 
 from edgesr_ros import InputError, Upsampler
+from edgesr_ros.core.fast.network import NARROW, stored_width
 from edgesr_ros.core.fast.same import OUTPUTS
 from edgesr_ros.core.fast.sides import choice_rules
 from edgesr_ros.core.weights import read_tensors
 from edgesr_ros.evaluation.demo import motorcycle
 from edgesr_ros.files.scenes import read_scenes
-from edgesr_ros.training import loop
+from edgesr_ros.training import fast, loop
 from edgesr_ros.training.crops import CropSource
 from edgesr_ros.training.fast import FastTask, make_example
 from edgesr_ros.training.side_loss import side_loss
@@ -92,6 +94,18 @@ def test_fine_tuned_weights_load_and_differ(edgesr, folder, method):
     assert not np.array_equal(mine.confidence, shipped.confidence)
     assert np.isclose(mine.depth, shipped.depth, rtol=0.02, equal_nan=True).mean() > 0.9
     assert not Path("mine.checkpoint").exists()
+
+
+def test_a_checkpoint_of_a_narrow_point_network_resumes(edgesr, folder, monkeypatch):
+    command = "train", folder, "mine", "--sensor", "point", "--steps", 3
+    with monkeypatch.context() as patch:
+        patch.setattr(fast, "WIDE", NARROW)
+        patch.setattr(loop, "CHECKPOINT_EVERY", 2)
+        patch.setattr(loop, "save_weights", lambda *_: sys.exit())
+        edgesr(*command)
+    assert Path("mine.checkpoint").exists()
+    edgesr(*command)
+    assert stored_width("mine") == NARROW
 
 
 def test_disparities_that_wrapped_around_are_recognised(folder):

@@ -109,9 +109,14 @@ class EdgeNetwork(nn.Module):
         return self.head(torch.cat([context, features], dim=1)).view(-1, OUTPUTS, LANES)
 
 
+def stored_width(path: str | Path) -> int:
+    """Of the network in a weights file or a checkpoint. Loading refuses what fits neither."""
+    stems = (x for name, x in read_tensors(path)[0].items() if name.endswith("stem.bias"))
+    return WIDE if any(stem.numel() == WIDE for stem in stems) else NARROW
+
+
 def load_network(model: str, path: str | Path = "") -> EdgeNetwork:
-    """A network as wide as its weights; no path means the shipped ones."""
-    stem = read_tensors(path or shipped_path(model))[0].get("stem.bias")
-    network = EdgeNetwork(WIDE if stem is not None and stem.numel() == WIDE else NARROW)
+    """No path means the shipped weights."""
+    network = EdgeNetwork(stored_width(path or shipped_path(model)))
     load_weights(network, model, path)
     return network
