@@ -16,9 +16,12 @@ from edgesr_ros.core.lanes import (
     fma,
     gather_pixel_pairs,
     load,
+    prefetch,
     store_pixels,
 )
 from edgesr_ros.core.lens import rectifying_map
+
+_AHEAD = 256  # pixels to fetch in advance; else a third of the time is spent waiting for memory
 
 
 def rectify(image: Bytes, camera: Camera) -> Bytes:
@@ -63,6 +66,8 @@ def _resample(image: Bytes, row_below: Bytes, places: Array, shares: Array) -> B
     result = np.empty(3 * len(places), np.uint8)
     for group in prange(len(places) // LANES):
         n = signed(group) * LANES
+        prefetch(places, (n + _AHEAD,))
+        prefetch(row_below, (places[n] + 3 * _AHEAD,))
         upper, lower = (
             gather_pixel_pairs(image, places, (n,)),
             gather_pixel_pairs(row_below, places, (n,)),

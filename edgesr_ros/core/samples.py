@@ -10,7 +10,7 @@ from numba import prange
 
 from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.camera import Camera, Rig
-from edgesr_ros.core.jit import kernel, parallel_kernel, single, unsigned
+from edgesr_ros.core.jit import parallel_kernel, signed, single, unsigned
 from edgesr_ros.core.lens import rays
 
 HIDING_STEP = 1.03  # a surface hides what lies this many times as far, so noise hides nothing
@@ -100,28 +100,35 @@ def _visible(
     steps = np.ones(2) if is_dense else 0.8 * spacings
     margins = np.ceil(4 * spacings) + 0.5
     bins = ((shape + 2 * margins) / steps).astype(int) + 1
-    y, x = ((at.ravel() + single(margins[n])) * single(1 / steps[n]) for n, at in enumerate((v, u)))
+    scales = np.array([*1 / steps, FOOTPRINT * (spacings / steps).min()], np.float32)
+    y, x, reach = _in_bins(v.ravel(), u.ravel(), size.ravel(), margins.astype(np.float32), scales)
     front_z, front = _front_of_bins(x, y, z.ravel(), *bins)
     front_around = cv2.erode(front_z, np.ones((3, 3), np.uint8))
-    reach = size.ravel() * single(FOOTPRINT * (spacings / steps).min())
     return _unhidden(x, y, z.ravel(), reach, front_z, front, front_around, is_dense).reshape(
         z.shape
     )
 
 
-@kernel
+@parallel_kernel
+def _in_bins(
+    v: Floats, u: Floats, size: Floats, margins: Floats, scales: Floats
+) -> tuple[Floats, Floats, Floats]:
+    return (v + margins[0]) * scales[0], (u + margins[1]) * scales[1], size * scales[2]
+
+
+@parallel_kernel
 def _front_of_bins(
     x: Floats, y: Floats, z: Floats, rows: int, columns: int
 ) -> tuple[Floats, Array]:
-    front_z, front = (
-        np.full((rows, columns), np.inf, np.float32),
-        np.empty((rows, columns), np.int32),
-    )
-    for n in range(z.size):
-        if 0 <= x[n] < columns and 0 <= y[n] < rows:
-            at = unsigned(y[n]), unsigned(x[n])
-            if z[n] < front_z[at]:
-                front_z[at], front[at] = z[n], n
+    front_z, front = np.empty((rows, columns), np.float32), np.empty((rows, columns), np.int32)
+    for half in prange(2):  # each part reads every sample, so more would gain little
+        top, bottom = signed(half) * rows // 2, (signed(half) + 1) * rows // 2
+        front_z[top:bottom] = np.inf
+        for n in range(z.size):
+            if single(top) <= y[n] < single(bottom) and 0 <= x[n] < single(columns):
+                at = unsigned(y[n]), unsigned(x[n])
+                if z[n] < front_z[at]:
+                    front_z[at], front[at] = z[n], n
     return front_z, front
 
 

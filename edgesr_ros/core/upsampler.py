@@ -1,6 +1,7 @@
 """The public entry: makes samples of the depth, runs a method on them, and applies the limits."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -24,6 +25,11 @@ class Result:
     confidence: Floats  # 0 to 1 that the pixel lies on the right surface; 0 where unknown
     color: Bytes  # RGB or grey as given, matching `depth` pixel for pixel
     camera: Camera | None  # the pinhole that took them all; None without a rig
+
+
+@lru_cache(maxsize=4)
+def _output_rig(rig: Rig, width: int, height: int) -> Rig:
+    return Rig(rig.color.rectified().resized(width, height), rig.depth, rig.depth_to_color)
 
 
 class Upsampler:
@@ -70,8 +76,8 @@ class Upsampler:
         else:
             check_calibrated_size("colour", color, rig.color)
             check_calibrated_size("depth", depth, rig.depth)
-            color, camera = rectify(color, rig.color), rig.color.rectified().resized(width, height)
-            rig = Rig(camera, rig.depth, rig.depth_to_color)
+            color, rig = rectify(color, rig.color), _output_rig(rig, width, height)
+            camera = rig.color
             check_ratio(rig.spacing)
             if settings.radial:
                 depth = radial_to_z(depth, rig.depth)

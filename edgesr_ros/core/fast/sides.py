@@ -8,7 +8,7 @@ from numba import prange
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.fast import same
-from edgesr_ros.core.fast.cells import Cells
+from edgesr_ros.core.fast.cells import CELL, Cells
 from edgesr_ros.core.fast.planes import THIN, Planes
 from edgesr_ros.core.fast.same import (
     SAME,
@@ -21,7 +21,18 @@ from edgesr_ros.core.fast.same import (
 from edgesr_ros.core.fast.shadows import overhangs_shadow
 from edgesr_ros.core.fast.survey import FARTHEST, OWN_TRUST, OWN_W, Survey
 from edgesr_ros.core.jit import inlined, parallel_kernel, signed, single
-from edgesr_ros.core.lanes import LANES, Lanes, aligned, any_lane, fma, load, spread, store, where
+from edgesr_ros.core.lanes import (
+    LANES,
+    Lanes,
+    aligned,
+    any_lane,
+    fma,
+    load,
+    prefetch,
+    spread,
+    store,
+    where,
+)
 
 # A pixel with one chance in three that its surface went unseen stays empty: a hole costs a robot
 # less than a surface that is not there.
@@ -152,6 +163,9 @@ def _choose_all(
         notes = new_notes()
         first = signed(job) * _CELLS_PER_JOB
         for n in range(first, min(first + _CELLS_PER_JOB, len(places))):
+            # The samples' colours lie rows apart, where the processor does not foresee them.
+            for y in range(CELL, 2 * CELL + 1):
+                prefetch(color, (places[n, 0] * CELL + y, (places[n, 1] + 3) * CELL, 0))
             value = share = spread(0)
             if candidates[n, 0] >= 0:
                 value, share = choose_in_cell(

@@ -123,6 +123,22 @@ def store(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Asks for an element ahead of its use. The tuple `index` may lie outside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        first = lanes_at(context, builder, signature.args, values, ir.IntType(8))
+        # For reading, into every level of the cache, as data.
+        given = builder.bitcast(first, cgutils.voidptr_t), *map(ir.IntType(32), (0, 3, 1))
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in given])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [given[0].type], kind), given
+        )
+
+    return types.none(array, index), emit
+
+
+@intrinsic
 def gather(typing: Any, table: Any, row: Any, indices: Any, cell: Any) -> Any:
     """`table[row, indices[cell]]` of contiguous float32 and int32 arrays; 0 at a negative index."""
 
