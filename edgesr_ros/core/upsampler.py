@@ -28,8 +28,8 @@ class Result:
 
 
 @lru_cache(maxsize=4)
-def _output_rig(rig: Rig, width: int, height: int) -> Rig:
-    return Rig(rig.color.rectified().resized(width, height), rig.depth, rig.depth_to_color)
+def _output_camera(color: Camera, width: int, height: int) -> Camera:
+    return color.rectified().resized(width, height)
 
 
 class Upsampler:
@@ -76,8 +76,8 @@ class Upsampler:
         else:
             check_calibrated_size("colour", color, rig.color)
             check_calibrated_size("depth", depth, rig.depth)
-            color, rig = rectify(color, rig.color), _output_rig(rig, width, height)
-            camera = rig.color
+            color, camera = rectify(color, rig.color), _output_camera(rig.color, width, height)
+            rig = Rig(camera, rig.depth, rig.depth_to_color)
             check_ratio(rig.spacing)
             if settings.radial:
                 depth = radial_to_z(depth, rig.depth)

@@ -3,6 +3,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from skimage.data import stereo_motorcycle
 
 from edgesr_ros import Upsampler
 from edgesr_ros.core.fast.fixed_point import FixedPointNetwork
@@ -12,6 +13,7 @@ from edgesr_ros.core.fast.survey import FEATURES
 from edgesr_ros.core.lanes import FIXED_STEP
 from edgesr_ros.core.weights import save_weights
 from edgesr_ros.evaluation.demo import motorcycle
+from edgesr_ros.simulation.reduction import reduce_map
 
 
 def random_input(seed, shape=(13, 17), share=0.6):
@@ -72,3 +74,16 @@ def test_weights_of_either_width_load_whole(tmp_path, width):
     torch.testing.assert_close(
         load_network("fast_point", tmp_path / "mine").state_dict(), network.state_dict()
     )
+
+
+@pytest.mark.parametrize("precision", ["auto", "float32"])
+@pytest.mark.parametrize("sensor", ["point", "area"])
+def test_a_symmetric_clean_map_gives_symmetric_depth(sensor, precision):
+    def symmetric(image):
+        return np.maximum(image, image.swapaxes(0, 1))
+
+    color, _, disparity = (image[100:300, 130:330] for image in stereo_motorcycle())
+    # With an odd factor, no pixel lies halfway between two samples.
+    reduced = symmetric(reduce_map(np.nan_to_num(disparity, posinf=7), sensor, 5))
+    depth = Upsampler(sensor=sensor, precision=precision)(symmetric(color), reduced).depth
+    assert np.isclose(depth, depth.T, rtol=1e-3).mean() > 0.995

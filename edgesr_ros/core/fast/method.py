@@ -1,6 +1,7 @@
 """The fast method, a call per step."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from edgesr_ros.core.arrays import Bytes, Floats
@@ -9,6 +10,7 @@ from edgesr_ros.core.fast.edges import trace_edges
 from edgesr_ros.core.fast.fill import fill, fill_rules
 from edgesr_ros.core.fast.fixed_point import FixedPointNetwork
 from edgesr_ros.core.fast.graph import link_cells, node_features
+from edgesr_ros.core.fast.mirror import from_both_views
 from edgesr_ros.core.fast.network import EdgeNetwork, load_network
 from edgesr_ros.core.fast.planes import Planes, fit_planes
 from edgesr_ros.core.fast.shadows import shadow_geometry
@@ -24,7 +26,10 @@ class FastMethod:
     def __init__(self, settings: Settings, device: str) -> None:
         self._sensor, self._max_gap = settings.sensor, settings.max_gap
         network = load_network(f"fast_{settings.sensor}", settings.weights)
-        self._network = self._runtime(network, device, settings.precision)
+        runtime_for = partial(self._runtime, device=device, precision=settings.precision)
+        # A camera's frames have no time for a second view.
+        is_camera = settings.sensor == "tof"
+        self._network = runtime_for(network) if is_camera else from_both_views(network, runtime_for)
 
     def _runtime(self, network: EdgeNetwork, device: str, precision: str) -> Callable[..., Any]:
         if device == "cpu" and precision == "auto" and HAS_FAST_PRODUCTS:

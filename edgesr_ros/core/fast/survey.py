@@ -24,7 +24,10 @@ from edgesr_ros.core.lanes import (
     where,
 )
 
-FEATURES = 8 * LANES  # seven per pixel, and sixteen of the whole cell
+# Seven features per pixel, then sixteen of the whole cell. These end with four steps to the next
+# cell on the right, and four to the next below.
+WHOLE_CELL, FEATURES = 7 * LANES, 8 * LANES
+STEPS_BESIDE, STEPS_BELOW = WHOLE_CELL + 8, WHOLE_CELL + 12
 CANDIDATES = 18
 CLOSEST, FARTHEST = 0, 1  # the first two candidates
 OWN_W, OWN_TRUST = 3, 4  # in `Survey.pixels`, after red, green and blue
@@ -180,12 +183,11 @@ def _describe(
 ) -> Array:
     features = np.zeros((len(places), FEATURES), np.int8)
     ratio, noisiness = 127 * (np.log2(spacing) / 2.1 - 1), 127 * squash(noise, 0.004)
-    whole = 7 * LANES
     for n in prange(len(places)):
         for c in range(3):
             store(features, (n, c * LANES), _color_step(load(pixels, (n, c, 0)), means[n, c]))
-            features[n, whole + c] = means[n, c] - 128
-        features[n, whole + 3], features[n, whole + 4] = ratio, noisiness
+            features[n, WHOLE_CELL + c] = means[n, c] - 128
+        features[n, WHOLE_CELL + 3], features[n, WHOLE_CELL + 4] = ratio, noisiness
         if extremes[n, CLOSEST] < 0:
             continue
 
@@ -196,15 +198,15 @@ def _describe(
         store(features, (n, 4 * LANES), where(w > 0, _depth_step(w, reference), 0))
         store(features, (n, 5 * LANES), 127 * closeness)
         store(features, (n, 6 * LANES), 90 * load(pixels, (n, OWN_TRUST, 0)))
-        features[n, whole + 5] = 127 * squash(half_range / middle, 0.03)
+        features[n, WHOLE_CELL + 5] = 127 * squash(half_range / middle, 0.03)
         for k in range(2):
-            features[n, whole + 6 + k] = _depth_step(table[W, candidates[n, k]], reference)
-            # The steps to the next cell on the right, and to the next below.
+            features[n, WHOLE_CELL + 6 + k] = _depth_step(table[W, candidates[n, k]], reference)
+            steps = STEPS_BELOW if k else STEPS_BESIDE
             other, _ = locate(slots, (places[n, 1] + 1 - k) * CELL, (places[n, 0] + k) * CELL)
             if other >= 0:
                 for c in range(3):
-                    features[n, whole + 8 + 4 * k + c] = _color_step(means[other, c], means[n, c])
+                    features[n, steps + c] = _color_step(means[other, c], means[n, c])
                 if extremes[other, CLOSEST] >= 0:
                     beyond = table[W, extremes[other, CLOSEST]]
-                    features[n, whole + 11 + 4 * k] = _depth_step(beyond, reference)
+                    features[n, steps + 3] = _depth_step(beyond, reference)
     return features
