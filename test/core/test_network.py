@@ -8,6 +8,7 @@ from skimage.data import stereo_motorcycle
 from edgesr_ros import Upsampler
 from edgesr_ros.core.fast.fixed_point import FixedPointNetwork
 from edgesr_ros.core.fast.graph import link_cells, node_features
+from edgesr_ros.core.fast.mirror import from_both_views
 from edgesr_ros.core.fast.network import NARROW, WIDE, Convolution, EdgeNetwork, load_network
 from edgesr_ros.core.fast.survey import FEATURES
 from edgesr_ros.core.lanes import FIXED_STEP
@@ -45,6 +46,13 @@ def test_weights_that_outgrow_fixed_point_keep_their_depth(tmp_path):
     save_weights(network, "fast_tof", tmp_path / "mine", {})
     mine, shipped = (Upsampler(weights=w)(*shot[:3]).depth for w in (tmp_path / "mine", ""))
     assert np.isclose(mine, shipped, rtol=2e-3, equal_nan=True).mean() > 0.998
+
+
+def test_the_sum_of_two_views_saturates_in_fixed_point():
+    network = EdgeNetwork(NARROW)
+    network.head[-1].bias.data.fill_(200)
+    both = from_both_views(network, lambda halved: FixedPointNetwork(halved).forward)
+    assert (both(*random_input(0)) == 32767).all()
 
 
 def test_precisions_give_the_same_depth():

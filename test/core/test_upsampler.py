@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from analytic import Panel, make_rig, photograph
@@ -208,3 +212,25 @@ def test_bad_images_are_refused(upsample, color, depth, rig, cause):
 def test_bad_settings_are_refused(settings, cause):
     with pytest.raises(InputError, match=cause):
         Upsampler(**settings)
+
+
+# A process of its own, since this one has upsampled already.
+FORKING = """
+import multiprocessing
+import numpy as np
+from edgesr_ros import Upsampler
+
+upsamplers = [Upsampler(sensor=sensor, device="cpu") for sensor in ("tof", "point")]
+
+def work(n):
+    return upsamplers[n](np.zeros((64, 64), np.uint8), np.full((16, 16), 2.0)).depth[32, 32]
+
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(*np.round(pool.map_async(work, [0, 1]).get(20), 3))
+"""
+
+
+def test_an_unused_upsampler_works_in_a_forked_worker_with_one_thread():
+    command, environment = [sys.executable, "-c", FORKING], os.environ | {"OMP_NUM_THREADS": "1"}
+    run = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert run.stdout.split() == ["2.0", "2.0"], run.stderr

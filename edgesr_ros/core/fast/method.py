@@ -1,7 +1,7 @@
 """The fast method, a call per step."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from edgesr_ros.core.arrays import Bytes, Floats
@@ -33,9 +33,10 @@ class FastMethod:
 
     def _runtime(self, network: EdgeNetwork, device: str, precision: str) -> Callable[..., Any]:
         if device == "cpu" and precision == "auto" and HAS_FAST_PRODUCTS:
-            quick = FixedPointNetwork(network)
-            if quick.is_faithful():
-                return quick.forward
+            quick, safe = FixedPointNetwork(network), Runner(network, device, "float32")
+            # Left to the first frame: the check starts threads, after which a fork would hang.
+            is_faithful = cache(quick.is_faithful)
+            return lambda *arrays: (quick.forward if is_faithful() else safe)(*arrays)
         return Runner(network, device, precision)
 
     def __call__(self, color: Bytes, samples: Samples) -> tuple[Floats, Bytes, Floats]:

@@ -4,8 +4,10 @@ No other mirror keeps the place that a `point` sample has in its cell.
 """
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any
 
+import cv2
 import numpy as np
 
 from edgesr_ros.core.fast.cells import CELL
@@ -35,15 +37,19 @@ _OUTPUT_ORDER = [
 
 
 def from_both_views(network: EdgeNetwork, runtime_for: Callable[[EdgeNetwork], Runtime]) -> Runtime:
-    """The mean of both views' outputs. It halves `network`'s, so that a sum fits fixed point."""
-    for parameter in network.head[-1].parameters():
+    """The mean of both views' outputs, as a sum of halves, which fits fixed point."""
+    halved = deepcopy(network)
+    for parameter in halved.head[-1].parameters():
         parameter.data /= 2
-    run = runtime_for(network)
+    run = runtime_for(halved)
 
     def forward(features: Any, *links: Any) -> Any:
         mirrored = run(_picked(features, _FEATURE_ORDER), *map(_mirrored_links, links))
         mirrored = _picked(mirrored.reshape(len(features), -1), _OUTPUT_ORDER)
-        return run(features, *links) + mirrored.reshape(-1, OUTPUTS, LANES)
+        plain = run(features, *links).reshape(len(features), -1)
+        # In fixed point, OpenCV's sum saturates where NumPy's would wrap round.
+        total = cv2.add(plain, mirrored) if isinstance(plain, np.ndarray) else plain + mirrored
+        return total.reshape(-1, OUTPUTS, LANES)
 
     return forward
 

@@ -105,7 +105,7 @@ class EdgeNetwork(nn.Module):
         """int8 (nodes, FEATURES) and the tables of `link_cells` to (nodes, OUTPUTS, 16)."""
         features = features.to(self.stem.weight.dtype).mul_(FEATURE_UNIT)
         context = self.trunk(self.stem(features), *links)
-        # The head sees the cell's features again: 32 channels cannot carry 16 pixels' detail.
+        # The head sees the cell's features again: the channels cannot carry 16 pixels' detail.
         return self.head(torch.cat([context, features], dim=1)).view(-1, OUTPUTS, LANES)
 
 
