@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from numbers import Real
@@ -121,6 +122,9 @@ def _checked(name: str, value: Any, default: Any) -> Any:
         return _checked_extrinsic(value)
     if spec.limits:
         low, high = spec.limits
+        if isinstance(value, str):  # as when quoted, or as YAML 1.1 reads 1e-3
+            with suppress(ValueError):
+                value = float(value)
         is_number = isinstance(value, Real) and not isinstance(value, bool)
         if not (is_number and low <= value <= high and type(default)(value) == value):
             kind = "whole number" if isinstance(default, int) else "number"

@@ -234,3 +234,8 @@ def test_an_unused_upsampler_works_in_a_forked_worker_with_one_thread():
     command, environment = [sys.executable, "-c", FORKING], os.environ | {"OMP_NUM_THREADS": "1"}
     run = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert run.stdout.split() == ["2.0", "2.0"], run.stderr
+
+
+def test_numbers_may_be_given_as_text():
+    settings = Upsampler(edge_margin="2", depth_unit="1e-4").settings
+    assert (settings.edge_margin, settings.depth_unit) == (2, 0.0001)
