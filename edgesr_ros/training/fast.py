@@ -43,7 +43,8 @@ class FastTask:
         self._sensor = sensor
         examples = partial(make_example, sensor, CropSource(training, generated_share=0.55))
         held_out = partial(make_example, sensor, CropSource(validation, generated_share=0))
-        self.training = ExamplePool(examples, seed, batch_size=12, uses=10)
+        # Examples that serve ten times are learnt by heart, and fresh ones then fare worse.
+        self.training = ExamplePool(examples, seed, batch_size=12, uses=1)
         self.validation = ExamplePool(held_out, 0, batch_size=96, uses=1)
 
     def loss(self, batch: list[Example], device: torch.device) -> torch.Tensor:

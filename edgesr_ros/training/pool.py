@@ -1,4 +1,4 @@
-"""Making an example costs more than learning from it, so each serves in several batches."""
+"""Making an example can cost more than learning from it, so each may serve in several batches."""
 
 from collections.abc import Callable
 from functools import lru_cache
