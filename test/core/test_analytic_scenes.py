@@ -6,6 +6,7 @@ import pytest
 from analytic import Panel, directions, ground_truth, make_rig, photograph
 
 from edgesr_ros import Upsampler
+from edgesr_ros.simulation.reduction import reduce_map
 
 RATIOS = [0.5, 1, 1.5, 3, 5.3, 8, 16]
 RED = 200, 60, 50
@@ -74,8 +75,7 @@ def test_corner_of_a_room_is_a_crease_and_no_edge(factor):
     rows, columns = np.indices((128, 160))
     floor = 0.3 + 0.002 * (rows - 60 + 0.15 * columns)
     truth, color = 1 / np.maximum(floor, 0.3), np.where(floor > 0.3, 90, 160).astype(np.uint8)
-    first = factor // 2 - 1
-    result = Upsampler(sensor="point")(color, truth[first::factor, first::factor])
+    result = Upsampler(sensor="point")(color, reduce_map(truth, "point", factor))
     assert not result.edges.any()
     # Interpolation may round the corner off, by a quarter of the floor's step between samples.
     assert np.abs(1 / result.depth - 1 / truth).max() < 0.25 * 0.002 * factor

@@ -36,7 +36,7 @@ from edgesr_ros.core.lanes import (
 
 # A frame's numbers, as places in one array. BLEND_RADIUS and MAX_GAP are in pixels. Near an edge,
 # planes within GATE of a pixel's side are blended into it, which smooths the normals.
-SPACING, TOLERANCE, BLEND_RADIUS, MAX_GAP, GATE = range(5)
+TOLERANCE, BLEND_RADIUS, MAX_GAP, GATE = range(4)
 SIDE_WEIGHT = 0.3  # beside those planes, which weigh up to 1 each
 _SUMS = 2 * LANES  # a cell's weights, then its weighted values
 
@@ -45,7 +45,7 @@ def fill_rules(planes: Planes, sensor: str, max_gap: float) -> Floats:
     radii = min(RADIUS, max_gap) * planes.spacing, max_gap * planes.spacing
     # A camera's depth gains nothing from a gate, and `area` would lose its correction.
     gate = 2 * planes.tolerance if sensor == "point" else 0
-    return np.array([planes.spacing, planes.tolerance, *radii, gate], np.float32)
+    return np.array([planes.tolerance, *radii, gate], np.float32)
 
 
 def mask_side(rules: Floats) -> int:
