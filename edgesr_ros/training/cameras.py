@@ -8,6 +8,7 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.geometry.camera import Camera, Rig
+from edgesr_ros.core.geometry.leaks import without_leaks
 from edgesr_ros.core.geometry.projection import grid_samples, project_samples
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.files.scenes import Scene
@@ -24,9 +25,10 @@ from edgesr_ros.simulation.stereo import (
 from edgesr_ros.simulation.tof import TofSensor, rigid_transform
 from edgesr_ros.training.crops import CropSource
 from edgesr_ros.training.pairs import PairSource
+from edgesr_ros.training.realignment import realigned
 from edgesr_ros.training.rigs import centred_camera, random_rig, with_color_faults
 
-SIDE = 80  # samples
+SIDE = 160  # samples: enough outlines for alignment to work on
 # Each kind's share of the examples.
 KINDS = {"real pair": 0.47, "rendered pair": 0.14, "soft tof": 0.23, "sharp tof": 0.16}
 LEAST_TOLERANCE = 0.016  # of the depth
@@ -54,10 +56,9 @@ class CameraSource:
             seen = self._real_pair(rng)
         else:
             seen = self._rendered_pair(rng)
-        # What alignment leaves, in pixels.
-        du, dv = rng.normal(0, rng.choice([0.1, 0.1, 0.5, 0.9]), 2).astype(np.float32)
-        samples = seen.samples._replace(u=seen.samples.u + du, v=seen.samples.v + dv)
-        return seen._replace(color=with_color_faults(seen.color, rng), samples=samples)
+        color = with_color_faults(seen.color, rng, shifted=0.05)
+        samples = without_leaks(realigned(color, seen.samples, rng))
+        return seen._replace(color=color, samples=samples)
 
     def _real_pair(self, rng: np.random.Generator) -> Observation:
         ratio, search = rng.choice([1, 1.5, 2, 2, 2, 3]), int(rng.choice([48, 64, 64, 80]))
@@ -143,7 +144,7 @@ class CameraSource:
         room = random_room(self._photographs, rng)
         x, y, z = room.solids[int(rng.integers(2, len(room.solids)))].centre
         turn = np.degrees([-np.arctan2(y, z), np.arctan2(x, z), rng.normal(0, 0.1)])
-        return room, rigid_transform(turn, (0, 0, 0)), np.exp(rng.uniform(np.log(110), np.log(420)))
+        return room, rigid_transform(turn, (0, 0, 0)), np.exp(rng.uniform(np.log(130), np.log(420)))
 
 
 def _tolerance(disparity: Floats) -> Floats:

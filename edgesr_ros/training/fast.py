@@ -41,7 +41,7 @@ class FastTask:
         self.model = f"fast_{sensor}"
         self._sensor = SENSORS[sensor]
         self.network: torch.nn.Module = EdgeNetwork(NARROW if self._sensor.is_camera else WIDE)
-        examples = partial(make_example, self._sensor, CropSource(training, generated_share=0.55))
+        examples = partial(make_example, self._sensor, CropSource(training, generated_share=0.45))
         held_out = partial(make_example, self._sensor, CropSource(validation, generated_share=0))
         # Examples that serve ten times are learnt by heart, and fresh ones then fare worse.
         self.training = ExamplePool(examples, seed, batch_size=12, uses=1)

@@ -42,9 +42,10 @@ from edgesr_ros.files.scenes import Scene
 from edgesr_ros.training.cameras import SIDE, CameraSource, Observation
 from edgesr_ros.training.pool import ExamplePool
 
-HELD_OUT_EXAMPLES = 180
+HELD_OUT_EXAMPLES = 90
+CROP = 80  # samples a side, of an example, that one step learns from
 GAP = 24  # rows between the stacked examples, too many to see across
-MOST_CHOICES = 5000  # doubted samples of a batch whose choice is judged, which is the dear part
+MOST_CHOICES = 0.13  # the share of a batch's samples whose choice is judged: the dear part
 NONE_LIKELIHOOD = 0.04  # that of a candidate two tolerances off
 WORST_ERROR = 0.25  # a larger share of the depth counts as this one
 RISK_WEIGHT = 6.0
@@ -62,13 +63,13 @@ TRUTH, TOLERANCE = 4, 5
 
 class RepairTask:
     model = REPAIR_MODEL
-    weight_decay, cooling = 0.03, 0.4
+    weight_decay, cooling = 0.05, 0.8
 
     def __init__(self, training: list[Scene], validation: list[Scene], seed: int) -> None:
         self.network: torch.nn.Module = EdgeNetwork(*REPAIR_NETWORK)
         examples = partial(make_example, CameraSource(training))
         held_out = partial(make_example, CameraSource(validation))
-        self.training = ExamplePool(examples, seed, batch_size=6, uses=5, window=2000, vary=_varied)
+        self.training = ExamplePool(examples, seed, batch_size=7, uses=14, window=700, vary=_varied)
         self.validation = ExamplePool(held_out, 0, batch_size=HELD_OUT_EXAMPLES, uses=1)
 
     def loss(self, batch: list[Example], device: torch.device) -> Tensor:
@@ -76,6 +77,7 @@ class RepairTask:
         stacked = np.hstack([np.pad(e.channels, ((0, 0), (0, GAP), (0, 0))) for e in batch])
         channels = np.pad(stacked[: DOUBT + 1], ((0, 0), (MARGIN, MARGIN), (MARGIN, MARGIN)))
         channels[DOUBT] = 0
+        side = stacked.shape[2]
         cells = np.vstack([_cells(e) for e in batch])
         grid, links = grid_of(channels, cells), link_cells(cells)
         features = node_features(describe_samples(grid), links)
@@ -94,7 +96,7 @@ class RepairTask:
         )
         wrong, faulty = outputs[:, WRONG:].index_select(0, places).T
         is_wrong = torch.sigmoid(6 * ((w * truth - 1).abs() / tolerance - 1.2))
-        is_faulty = torch.tensor([float(not e.is_sharp) for e in batch])[rows // (SIDE + GAP)]
+        is_faulty = torch.tensor([float(not e.is_sharp) for e in batch])[rows // (side + GAP)]
         summed = partial(binary_cross_entropy_with_logits, reduction="sum")
         loss = summed(wrong, is_wrong, (truth > 0).float())
         loss += summed(faulty, is_faulty, torch.where(is_faulty > 0, FAULTY_WEIGHT, SHARP_WEIGHT))
@@ -102,11 +104,11 @@ class RepairTask:
         doubt = wrong.detach().sigmoid().numpy()
         inner(channels)[DOUBT, rows, columns] = doubt
         doubted = np.flatnonzero((doubt > LEAST_DOUBT) & (truth.numpy() > 0))
-        stride = len(doubted) // (MOST_CHOICES * max(len(batch) // 6, 1)) + 1
+        stride = int(len(doubted) / (MOST_CHOICES * len(batch) * side**2)) + 1
         chosen = doubted[::stride]
         found = torch.from_numpy(_candidates_of(channels, rows[chosen], columns[chosen]))
         own = outputs.index_select(0, places[chosen]), w[chosen], truth[chosen], tolerance[chosen]
-        return (loss + stride * _choice_loss(found, *own)) / (len(batch) * SIDE**2)
+        return (loss + stride * _choice_loss(found, *own)) / (len(batch) * side**2)
 
 
 def _choice_loss(
@@ -153,11 +155,14 @@ def example_of(observation: Observation) -> Example:
 
 
 def _varied(example: Example, rng: np.random.Generator) -> Example:
-    """Mirrored and tinted. Most cameras match along their rows, with the left view as their own."""
-    channels = example.channels[:, :: rng.choice([1, -1]), :: rng.choice([1, -1], p=[0.75, 0.25])]
+    """Cut, mirrored and tinted. Most cameras match along rows, with the left view as their own."""
+    top, left = rng.integers(SIDE - CROP + 1, size=2)
+    channels = example.channels[:, top : top + CROP, left : left + CROP]
+    channels = channels[:, :: rng.choice([1, -1]), :: rng.choice([1, -1], p=[0.75, 0.25])]
     channels = (channels.transpose(0, 2, 1) if rng.random() < 0.08 else channels).copy()
     gains = rng.uniform(0.85, 1.15, (3, 1, 1)) * rng.uniform(0.7, 1.25)
-    channels[RED:TRUTH] = channels[RED + rng.permutation(3)] * gains.astype(np.float32)
+    tones = (channels[RED + rng.permutation(3)] / 255) ** np.float32(np.exp(rng.normal(0, 0.2)))
+    channels[RED:TRUTH] = 255 * tones * gains.astype(np.float32)
     return Example(channels, example.is_sharp)
 
 

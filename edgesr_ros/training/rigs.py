@@ -14,6 +14,7 @@ from edgesr_ros.simulation.tof import TofSensor, rigid_transform
 from edgesr_ros.training.crops import Crop
 
 FOCAL = 500.0
+LEFT_SHIFTED = 0.015  # the share of frames whose motion `align` fails to undo
 
 
 def random_ratio(rng: np.random.Generator) -> float:
@@ -43,7 +44,7 @@ def through_random_rig(
         if rng.random() < 0.2:
             error = rigid_transform(np.degrees(rng.normal(0, 0.9, 3) / FOCAL), (0, 0, 0))
             rig = Rig(rig.color, rig.depth, error @ rig.depth_to_color)
-    return with_color_faults(crop.color, rng), project_samples(depth, rig), truth
+    return with_color_faults(crop.color, rng, LEFT_SHIFTED), project_samples(depth, rig), truth
 
 
 def random_rig(truth: Floats, ratio: float, rng: np.random.Generator) -> Rig:
@@ -86,8 +87,9 @@ def _with_depth_faults(depth: Floats, rng: np.random.Generator) -> Floats:
     return depth
 
 
-def with_color_faults(color: Bytes, rng: np.random.Generator) -> Bytes:
-    if rng.random() < 0.05:  # fast motion between the two exposures
+def with_color_faults(color: Bytes, rng: np.random.Generator, shifted: float) -> Bytes:
+    """`shifted` is the chance of fast motion between the two exposures."""
+    if rng.random() < shifted:
         shift = np.column_stack([np.eye(2), rng.uniform(-12, 12, 2)])
         color = cv2.warpAffine(color, shift, color.shape[:2], borderMode=cv2.BORDER_REFLECT)
     if rng.random() < 0.2:

@@ -4,9 +4,11 @@ import pytest
 from skimage.data import stereo_motorcycle
 
 from edgesr_ros import Upsampler
+from edgesr_ros.core.geometry.projection import grid_samples
 from edgesr_ros.files.scenes import read_scenes
 from edgesr_ros.simulation.faults import smeared
-from edgesr_ros.training import repair
+from edgesr_ros.simulation.holes import fill_with_background
+from edgesr_ros.training import realignment, repair
 from edgesr_ros.training.cameras import KINDS, CameraSource
 from edgesr_ros.training.repair import TOLERANCE, TRUTH, W, example_of
 
@@ -31,6 +33,17 @@ def test_most_samples_of_each_kind_of_camera_agree_with_their_truth(folder, kind
     is_judged = w * truth > 0
     assert is_judged.mean() > 0.5
     assert 0.55 < (np.abs(w * truth - 1) < tolerance)[is_judged].mean() < 0.999
+
+
+def test_alignment_undoes_an_examples_fault(monkeypatch):
+    color, _, disparity = stereo_motorcycle()
+    depth = 96 / (fill_with_background(np.nan_to_num(disparity, posinf=0))[1::3, 1::3] + 30)
+    samples = grid_samples(depth[:166], (498, 741), (498, 741), point=False)
+    monkeypatch.setattr(realignment, "FAULT_PIXELS", [4])
+    monkeypatch.setattr(realignment, "UNNOTICED_PIXELS", [0])
+    for seed in range(4):
+        left = realignment.realigned(color[:498], samples, np.random.default_rng(seed))
+        assert 0 < np.hypot(left.u - samples.u, left.v - samples.v).mean() < 1.5
 
 
 def test_trained_repair_weights_take_the_shipped_ones_place(edgesr, folder, upsample, monkeypatch):
