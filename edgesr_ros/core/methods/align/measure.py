@@ -78,7 +78,8 @@ def search(view: View, start: Array, *, is_settled: bool, is_shaken: bool) -> tu
     near, seen_share = _vote(view, start, 1, 0 if is_shaken else INCUMBENCY)
     # From far off, one long edge may match by luck, so a weak match is checked against wider ones.
     is_weak = not is_decisive(near) or (near.votes < SURE and not is_settled)
-    if is_weak and near.at_rest < CHANCE and is_decisive(wide := _vote(view, start, WIDE)[0]):
+    wide = _vote(view, start, WIDE)[0] if is_weak and near.at_rest < CHANCE else None
+    if wide and is_decisive(wide):
         other, _ = _vote(view, rigid_part(wide.winner), 1)
         near = other if is_decisive(other) and other.votes > OVERRULE * near.votes else near
     if is_decisive(near):
@@ -86,7 +87,9 @@ def search(view: View, start: Array, *, is_settled: bool, is_shaken: bool) -> tu
         return Verdict.FAR_OFF if is_far else Verdict.MATCHED, near.winner
     is_rich = len(view.outlines.x) > MANY_POINTS and view.outlines.independent > MANY_LINES
     should_match = is_rich and seen_share > SEEN_SHARE
-    return Verdict.UNMATCHED if should_match and near.votes < CHANCE else Verdict.SILENT, start
+    # A stereo camera's outlines may be too ragged for the fine vote, yet hold in the wide one.
+    matches_nowhere = wide is not None and max(near.votes, wide.at_rest) < CHANCE
+    return Verdict.UNMATCHED if should_match and matches_nowhere else Verdict.SILENT, start
 
 
 def is_decisive(election: Election) -> bool:
