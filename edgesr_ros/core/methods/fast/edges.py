@@ -5,7 +5,7 @@ An edge pixel is one whose depth jumps to its right or lower neighbour, beyond t
 
 from edgesr_ros.core.arrays import Bytes
 from edgesr_ros.core.methods.fast.cells import CELL, Cells, locate
-from edgesr_ros.core.methods.fast.planes import Planes
+from edgesr_ros.core.methods.fast.planes import CAMERA_JUMP, Planes
 from edgesr_ros.core.methods.fast.sides import Sides
 from edgesr_ros.core.runtime.jit import inlined, single
 
@@ -22,6 +22,8 @@ def trace_pixel(
     here = sides.w[n, pixel]
     beside, under = _side_at(x + 1, y, cells, sides, here), _side_at(x, y + 1, cells, sides, here)
     least = min(planes.least_step * here, single(SURE_EDGE))
+    # A camera's smaller steps are sought nowhere else, so they are no edges beside a hole either.
+    least = max(least, min(planes.jump, single(CAMERA_JUMP)))
     limit = here * max(single(EDGE_TOLERANCES) * planes.tolerance, least)
     if max(abs(beside - here), abs(under - here)) > limit > 0.0:
         height, width = edges.shape

@@ -17,7 +17,7 @@ from edgesr_ros.core.methods.fast.affinity import (
 )
 from edgesr_ros.core.methods.fast.planes import THIN, Planes
 from edgesr_ros.core.methods.fast.shadows import SHADOW_STEP, Shadows, overhangs_shadow
-from edgesr_ros.core.methods.fast.survey import HINDMOST, Evidence
+from edgesr_ros.core.methods.fast.survey import FOREMOST, HINDMOST, Evidence
 from edgesr_ros.core.methods.sensors import Sensor
 from edgesr_ros.core.runtime.jit import inlined, single
 from edgesr_ros.core.runtime.lanes import Lanes, any_lane, fma, load, spread, where
@@ -37,7 +37,7 @@ LEAST_GAIN = 0.5  # of a correction, which keeps w positive
 class Sides(NamedTuple):
     """Of one cell's pixels, or as (n, 16) arrays of all contested cells."""
 
-    w: Lanes  # inverse depth from the pixel's own side; 0 if no sample is in reach
+    w: Lanes  # inverse depth from the pixel's own side; 0 if it has none
     confidence: Lanes  # the share of the affinity on that side; 0 if it must stay empty
 
 
@@ -110,7 +110,21 @@ def _without_unseen(
     overhangs = overhangs & (is_wide | (confidence <= SURE_OF_THIN))
     is_unseen = (is_near & (logit > UNSEEN_LOGIT)) | overhangs
     # The background's value puts the edge on the occluder's rim, though none is shown.
-    return Sides(where(is_unseen, background, side.w), where(is_unseen, 0.0, confidence))
+    beyond = background * single(_has_background(n, evidence))
+    return Sides(where(is_unseen, beyond, side.w), where(is_unseen, 0.0, confidence))
+
+
+@inlined
+def _has_background(n: int, evidence: Evidence) -> bool:
+    """Not around a hole in one slanted surface, whose slope leads to the hindmost sample."""
+    planes, candidates = evidence.planes, evidence.survey.candidates
+    near, far = candidates[n, FOREMOST], candidates[n, HINDMOST]
+    du, dv = planes.u[near] - planes.u[far], planes.v[near] - planes.v[far]
+    rise = min(
+        planes.slope_u[near] * du + planes.slope_v[near] * dv,
+        planes.slope_u[far] * du + planes.slope_v[far] * dv,
+    )
+    return planes.w[far] + max(rise, single(0)) < single(1 - SHADOW_STEP) * planes.w[near]
 
 
 @inlined

@@ -6,6 +6,7 @@ import pytest
 from analytic import Panel, ground_truth, make_rig, photograph
 
 from edgesr_ros import Rig
+from edgesr_ros.simulation.faults import smooth_noise
 from edgesr_ros.simulation.rays import BALL, BOX, CYLINDER
 from edgesr_ros.simulation.rooms import TEXTURE_SIDE, Room, Solid
 
@@ -43,6 +44,20 @@ def test_an_empty_floor_and_wall_have_no_edge_and_no_hole(upsample, ratio, heigh
     shared = np.s_[20:-20, 110:-110]
     assert np.count_nonzero(result.edges[shared]) <= 3
     assert np.isfinite(result.depth[shared]).all()
+
+
+@pytest.mark.parametrize("ratio", [1, 1.6, 3])
+def test_the_rims_of_holes_in_a_steep_wall_are_no_edges(upsample, ratio):
+    rig, rng = make_rig(ratio, (320, 240), baseline=0.015), np.random.default_rng(0)
+    wall = Solid(BOX, (0.25, 0, 0), (0.01, 5, 5), turn=(0, -0.1, 0), texture=1)
+    (color, depth, rig), _ = through(
+        Room([Solid(BOX, (0, 0, 0), (9, 9, 9)), wall], PAINTS, (0, -2, 0)), rig, 0.001
+    )
+    depth[smooth_noise(depth.shape, 2, rng) > 1.2] = np.nan
+    result = upsample(color, depth, rig)
+    holes = np.isnan(result.depth[:, 200:]).view(np.uint8)
+    rims = cv2.morphologyEx(holes, cv2.MORPH_GRADIENT, np.ones((2, 2)))
+    assert np.count_nonzero(result.edges[:, 200:]) < 0.02 * rims.sum()
 
 
 @pytest.mark.parametrize("ratio", [1, 2, 3, 4])
