@@ -72,13 +72,14 @@ class Upsampler:
         color = cv2.circle(np.full((256, 256), 200, np.uint8), (128, 128), 80, 100, -1)
         # The depth is off, so that it is aligned, and it moves, so that its history is followed.
         depths = [np.roll(color, 6 + 3 * n, axis=1)[::2, ::2] / 100 for n in range(3)]
+        smeared = cv2.GaussianBlur(depths[0], (0, 0), 1.3)  # so that it is repaired
         sparse = np.zeros((128, 128))
         sparse[::3, ::3] = 1
         rig, memory = (
             Rig(lens, lens.resized(128, 128), np.eye(4) + 0.002 * np.eye(4, k=3)),
             Memory(),
         )
-        for frame, depth in enumerate([sparse, *depths]):
+        for frame, depth in enumerate([sparse, *depths, smeared]):
             result, memory = self._pipeline.step(Shot(color, depth, rig, frame / 30), memory)
         result.obstacles()
         near_edges(result.depth, result.edges, 1)  # as when a coarse camera moves

@@ -18,7 +18,7 @@ from edgesr_ros.core.methods.fast.survey import survey_cells
 from edgesr_ros.core.methods.fast.thin_things import keep_small_obstacles
 from edgesr_ros.core.methods.history.stage import fuse_with_history
 from edgesr_ros.core.methods.memory import Memory
-from edgesr_ros.core.methods.repair.method import repair_samples
+from edgesr_ros.core.methods.repair.method import Repaired, repair_samples
 from edgesr_ros.core.methods.sensors import SENSORS
 from edgesr_ros.core.methods.surface import Surface
 from edgesr_ros.settings import AlgorithmSettings
@@ -33,24 +33,12 @@ class FastMethod:
     def step(
         self, color: Bytes, samples: Samples, stamp: float | None, memory: Memory
     ) -> tuple[Surface, Memory]:
-        settings, sensor, backend, networks = (
-            self._settings,
-            self._sensor,
-            self._backend,
-            self._networks,
-        )
+        settings, sensor, backend = self._settings, self._sensor, self._backend
 
-        # A real camera's samples are noisy, misplaced and fattened. Mend them first.
         if sensor.is_camera:
-            samples, history = fuse_with_history(samples, stamp, memory.history, settings.history)
-            memory = memory._replace(history=history)
-        if sensor.is_camera and settings.align:
-            samples, alignment = align_samples(color, samples, memory.alignment)
-            memory = memory._replace(alignment=alignment, aligned=samples)
-        samples = visible_samples(samples)
-        samples = without_leaks(samples)
-        if sensor.is_camera:
-            samples, trust = repair_samples(color, samples, networks.judge_samples)
+            (samples, trust), memory = self._mend(color, samples, stamp, memory)
+        else:
+            samples = _seen(samples)
 
         # Find where a pixel could lie on more than one surface.
         planes = fit_planes(samples, sensor)
@@ -63,7 +51,7 @@ class FastMethod:
 
         # Give each such pixel a side, and fill in without crossing the edges between sides.
         with backend.frame():
-            outputs = networks.weigh_traits(evidence)
+            outputs = self._networks.weigh_traits(evidence)
             sides = backend.choose_sides(outputs, evidence, side_rules(planes, sensor), shadows)
             edges = backend.trace_edges(evidence, sides)
             surface = backend.fill(
@@ -72,3 +60,18 @@ class FastMethod:
         if sensor.is_camera:
             lower_confidence(surface, planes, samples, trust)
         return surface, memory
+
+    def _mend(
+        self, color: Bytes, samples: Samples, stamp: float | None, memory: Memory
+    ) -> tuple[Repaired, Memory]:
+        """A real camera's samples are noisy, misplaced and fattened."""
+        samples, history = fuse_with_history(samples, stamp, memory.history, self._settings.history)
+        memory = memory._replace(history=history)
+        if self._settings.align:
+            samples, alignment = align_samples(color, samples, memory.alignment)
+            memory = memory._replace(alignment=alignment, aligned=samples)
+        return repair_samples(color, _seen(samples), self._networks.judge_samples), memory
+
+
+def _seen(samples: Samples) -> Samples:
+    return without_leaks(visible_samples(samples))

@@ -1,18 +1,16 @@
 """The repair stage, a call per step."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
 from edgesr_ros.core.geometry.samples import Samples
-from edgesr_ros.core.methods.repair.candidates import FAULTY, OUTPUTS
+from edgesr_ros.core.methods.repair.candidates import FAULTY
+from edgesr_ros.core.methods.repair.consensus import settle_verdicts
 from edgesr_ros.core.methods.repair.features import describe_samples
 from edgesr_ros.core.methods.repair.grid import (
-    CELL_SAMPLES,
-    MARGIN,
     Grid,
     W,
     grid_of,
@@ -23,7 +21,6 @@ from edgesr_ros.core.methods.repair.grid import (
 from edgesr_ros.core.methods.repair.obstacles import keep_obstacles
 from edgesr_ros.core.methods.repair.surfaces import keep_surfaces
 from edgesr_ros.core.methods.repair.verdicts import Verdicts, judge_samples
-from edgesr_ros.core.runtime.lanes import LANES
 
 Network = Callable[[Array, Mask], Floats]  # from the features of the marked cells to their outputs
 
@@ -47,7 +44,6 @@ def repair_samples(color: Bytes, samples: Samples, network: Network) -> Repaired
     channels = sample_channels(color, samples)
     cells = suspect_cells(channels)
     if not cells.any() or faultiness(channels, cells, network) < LEAST_FAULTINESS:
-        _load_kernels()
         return Repaired(samples)
     if np.count_nonzero(cells) > (MOST_CELLS if samples.spacing < SPARSE else MOST_SPARSE_CELLS):
         cells = suspect_cells(channels, only_worst=True)
@@ -69,17 +65,8 @@ def faultiness(channels: Floats, cells: Mask, network: Network) -> float:
 
 
 def _lawful_verdicts(grid: Grid, outputs: Floats) -> Verdicts:
-    return keep_obstacles(
-        grid.channels, keep_surfaces(grid.channels[W], judge_samples(grid, outputs))
-    )
-
-
-@cache
-def _load_kernels() -> None:
-    """Lets a sharp frame warm the stage up too, so that the first one to need it is not late."""
-    channels = np.zeros((5, 2 * MARGIN + CELL_SAMPLES, 2 * MARGIN + LANES), np.float32)
-    grid = grid_of(channels, suspect_cells(channels))
-    _lawful_verdicts(grid, np.zeros((1, CELL_SAMPLES * CELL_SAMPLES, OUTPUTS), np.float32))
+    verdicts = settle_verdicts(grid.channels, judge_samples(grid, outputs))
+    return keep_obstacles(grid.channels, keep_surfaces(grid.channels[W], verdicts))
 
 
 def _probe(cells: Mask) -> Mask:

@@ -9,12 +9,16 @@ from skimage.data import stereo_motorcycle
 from edgesr_ros.core.geometry.holes import fill_from_nearest
 from edgesr_ros.core.methods.repair import method
 from edgesr_ros.evaluation.scores import rig_scores
-from edgesr_ros.simulation.faults import smeared
+from edgesr_ros.simulation.faults import smeared, with_streaks
 from edgesr_ros.simulation.stereo import Matcher
 from edgesr_ros.simulation.tof import TofSensor
 
 RED, GREY = (200, 60, 50), Panel.shade
 BOX = [Panel(1.5), Panel(1.0, RED, x=(-0.25, 0.2), y=(-0.15, 0.2))]
+
+
+def count_between(depth):
+    return np.count_nonzero((depth > 1.03) & (depth < 1.46))
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +58,18 @@ def test_confidence_is_low_where_stereo_depth_stays_wrong(upsample, stereo):
     assert result.confidence[error < 0.01].mean() > 0.9
 
 
+@pytest.mark.parametrize("name", ["bowling2", "playtable"])
+def test_ragged_outlines_are_not_taken_for_a_wrong_calibration(upsample, data, name):
+    views = [
+        cv2.imread(str(data / "middlebury/train" / name / n)) for n in ("color.png", "right.jpg")
+    ]
+    height, width = (n // 2 for n in views[0].shape[:2])
+    views = [view[: 2 * height, : 2 * width, ::-1].copy() for view in views]
+    halves = (cv2.resize(x, (width, height), interpolation=cv2.INTER_AREA) for x in views)
+    alignment = upsample(views[0], 140 / (Matcher().match(*halves, 64) + 40)).alignment
+    assert alignment.pixels == 0 and not alignment.is_lost
+
+
 def test_the_unit_does_not_matter(upsample, stereo):
     color, depth, _ = stereo
     scaled = upsample(color, 16 * depth).depth / 16
@@ -84,12 +100,20 @@ def test_a_box_blurred_over_four_samples_gets_its_step_back(upsample, ratio, rol
     rig = make_rig(ratio, (640, 480) if ratio > 3 else (240, 180), baseline=0.02, roll=roll)
     color, depth = photograph(BOX, rig)
     depth = smeared(depth, 4, is_box=is_box)
-
-    def count_between(z):
-        return np.count_nonzero((z > 1.03) & (z < 1.46))
-
     share = count_between(upsample(color, depth, rig).depth) / (count_between(depth) * ratio**2)
     assert share < (0.1 if ratio >= 1 else 0.15)  # denser samples hide each other along the ramp
+
+
+@pytest.mark.parametrize("ratio", [1, 3, 6])
+@pytest.mark.parametrize("share", [0.3, 1])
+@pytest.mark.parametrize(("shade", "left"), [(RED, 0.12), (GREY, 0.25)], ids=["red", "camouflaged"])
+def test_streaks_in_mid_air_are_removed(upsample, ratio, share, shade, left):
+    rig, rng = make_rig(ratio, (480, 360), baseline=0.02), np.random.default_rng(0)
+    color, depth = photograph([BOX[0], Panel(1.0, shade, x=BOX[1].x, y=BOX[1].y)], rig)
+    depth = with_streaks(depth, share, rng)
+    depth *= 1 + 0.003 * rng.standard_normal(depth.shape, np.float32)
+    flying = count_between(upsample(color, depth, rig).depth)
+    assert flying < left * count_between(depth) * ratio**2
 
 
 @pytest.mark.parametrize("ratio", [1, 3, 6])
@@ -146,5 +170,4 @@ def test_a_frame_over_the_budget_still_gets_its_steps_back(upsample, monkeypatch
     monkeypatch.setattr(method, "MOST_SPARSE_CELLS", 0)
     rig = make_rig(3, (240, 180), baseline=0.02)
     color, depth = photograph(BOX, rig)
-    result = upsample(color, smeared(depth, 4), rig).depth
-    assert np.count_nonzero((result > 1.03) & (result < 1.46)) < 200
+    assert count_between(upsample(color, smeared(depth, 4), rig).depth) < 200
