@@ -65,6 +65,7 @@ class Pairing:
         self._last_stamp = -1
         self._last_match: Match | None = None
         self._lags: deque[int] = deque(maxlen=15)
+        self._before_reset: Arrival | None = None  # the other stream's last, on the old clock
 
     def add(self, index: int, message: Message, received: int) -> list[Pair]:
         stream, arrival = self.streams[index], Arrival(message, stamp_of(message), received)
@@ -79,10 +80,11 @@ class Pairing:
         is_reset = step is not None and step < 0
         if is_reset:
             stream.unpaired.clear()
-            self._last_stamp = -1
+            self._last_stamp, self._before_reset = -1, self.streams[1 - index].last
         stream.last = arrival
         stream.unpaired.append(arrival)
-        if (color := self.streams[COLOR].last) and (depth := self.streams[DEPTH].last):
+        color, depth = (s.last for s in self.streams)
+        if color and depth and self.streams[1 - index].last is not self._before_reset:
             self._lags.append((depth.stamp - depth.received) - (color.stamp - color.received))
 
         # When a driver stamps 0, the time of receipt is all there is to go by.

@@ -78,6 +78,14 @@ def test_a_looping_bag_goes_on_pairing(matcher):
     assert stamps(pairs) == 3 * [(t, t + 3) for t in range(0, 600, 100)]
 
 
+def test_a_reset_while_colour_is_silent_casts_no_suspicion_on_the_clocks(matcher):
+    both = [(stream, 9000 + t, t) for t in range(0, 300, 30) for stream in (0, 1)]
+    alone = [(1, t, 300 + t) for t in range(0, 900, 30)]
+    back = [(0, 900, 1200), (1, 900, 1200)]
+    for events in both + alone[:10], both + alone, both + alone + back:
+        assert feed(matcher, events)[0].suspicion() == ""
+
+
 def test_repeated_and_stale_stamps_are_dropped(matcher):
     _, pairs = feed(matcher, [(s, t) for t in (0, 100, 100, 50, 200) for s in (0, 1)])
     assert stamps(pairs) == [(0, 0), (100, 100), (200, 200)]
