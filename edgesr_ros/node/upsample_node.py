@@ -101,7 +101,8 @@ class UpsampleNode(Node):
         reads_images = any(OUTPUTS[name] != CAMERA_INFO for name in self._wanted())
         if reads_images != self._inputs.reads_images:
             self._health.note_switch()
-        self._inputs.follow(reads_images=reads_images)
+        with self._configuring:
+            self._inputs.follow(reads_images=reads_images)
 
     def _switch_topics(self, topics: Topics) -> None:
         try:
