@@ -26,6 +26,7 @@ class FillRules(NamedTuple):
     radius: float  # pixels over which a sample is blended
     max_gap: float  # pixels
     gate: float  # near an edge, planes within this share of a pixel's side smooth it; 0 for none
+    per_jump: float  # over the share by which a blend may differ from its pixel's side; 0 for any
 
     @property
     def edge_zone(self) -> int:
@@ -58,7 +59,10 @@ def fill_rules(planes: Planes, sensor: Sensor, max_gap: float) -> FillRules:
     # A camera's depth gains nothing from a gate, and blurred samples would lose their correction.
     gate = GATE_TOLERANCES * planes.tolerance if sensor.is_point else 0
     radius = min(RADIUS, max_gap) * planes.spacing
-    return FillRules(single(radius), single(max_gap * planes.spacing), single(gate))
+    per_jump = 1 / planes.jump if sensor.is_camera else 0
+    return FillRules(
+        single(radius), single(max_gap * planes.spacing), single(gate), single(per_jump)
+    )
 
 
 @inlined
@@ -106,7 +110,10 @@ def contested_depth(blend: Blend, contest: Contest, rules: FillRules) -> tuple[L
     Near an edge a pixel takes its side's depth alone. Only with a gate, which `point` has, are the
     planes that passed it mixed in.
     """
-    takes_side = (contest.near_edge > 0.0) | (blend.weight <= 0.0)
+    # Empty pixels may part two sides, with no edge between them.
+    on_side = blend.weight * contest.side.w
+    is_foreign = abs(blend.total - on_side) * rules.per_jump > on_side
+    takes_side = (contest.near_edge > 0.0) | (blend.weight <= 0.0) | is_foreign
     blend_factor = where(takes_side, 1.0 if rules.gate > 0.0 else 0.0, 1.0)
     side_weight = where(takes_side, SIDE_WEIGHT, 0.0)
     blend = Blend(
