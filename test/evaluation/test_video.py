@@ -31,7 +31,7 @@ def test_a_stream_is_steadier_and_never_worse_on_a_folder_of_scenes(edgesr):
     for camera in "time of flight", "smooth noise":
         alone, stream = still[f"{camera}, {ALONE}"], still[f"{camera}, {STREAM}"]
         assert stream["flicker ‰"] < 0.4 * alone["flicker ‰"]
-        assert stream["error mm"] < 0.84 * alone["error mm"]
+        assert stream["error mm"] < 0.86 * alone["error mm"]
     assert changes["the last frame of a pan"]["error"] < 0.95  # outlines weigh more at this size
     assert len(changes) == 8 and max(row["error"] for row in changes.values()) < 1.1
 

@@ -19,6 +19,7 @@ from edgesr_ros.core.runtime.jit import inlined, single, unsigned
 from edgesr_ros.core.runtime.lanes import Lanes, fma, where
 
 SIDE_WEIGHT = 0.3  # of a pixel's side, beside planes that weigh up to 1 each
+GAP_WEIGHT = 0.5  # of a blend, a spacing past the last row of samples; it is over 2 among them
 GATE_TOLERANCES = 2  # how far from its side a plane may be, to be blended into it
 
 
@@ -110,9 +111,11 @@ def contested_depth(blend: Blend, contest: Contest, rules: FillRules) -> tuple[L
     Near an edge a pixel takes its side's depth alone. Only with a gate, which `point` has, are the
     planes that passed it mixed in.
     """
-    # Empty pixels may part two sides, with no edge between them.
+    # In a gap, empty pixels may part two sides with no edge between them.
     on_side = blend.weight * contest.side.w
-    is_foreign = abs(blend.total - on_side) * rules.per_jump > on_side
+    is_foreign = (blend.weight < GAP_WEIGHT) & (
+        abs(blend.total - on_side) * rules.per_jump > on_side
+    )
     takes_side = (contest.near_edge > 0.0) | (blend.weight <= 0.0) | is_foreign
     blend_factor = where(takes_side, 1.0 if rules.gate > 0.0 else 0.0, 1.0)
     side_weight = where(takes_side, SIDE_WEIGHT, 0.0)

@@ -22,7 +22,7 @@ class Architecture(NamedTuple):
 
 EDGE_NETWORKS = Architecture(NARROW), Architecture(WIDE)
 # The same design, on cells of samples where the edge network has cells of pixels.
-REPAIR_MODEL, REPAIR_HEADROOM = "repair", 4
+REPAIR_MODEL, REPAIR_HEADROOM = "repair", 2
 REPAIR_NETWORK = Architecture(
     NARROW, features.FEATURES, grid.CELL_SAMPLES**2 * candidates.OUTPUTS // LANES
 )

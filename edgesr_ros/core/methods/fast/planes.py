@@ -42,7 +42,6 @@ CAMERA_JUMP = 0.025  # a camera's smaller steps are not worth the network's time
 EXACT_JUMP = 0.0005  # among exact samples, any step above rounding may be an edge
 SURE_JUMP = 0.05  # a step that is a jump whatever a clean map's quantisation
 LEAST_TOLERANCE = 0.012  # one surface varies this much within a spacing, beyond its plane
-OUTLIER_NOISES = 4.5  # where Tukey's weight ends; less would discard good samples
 TOLERANCE_NOISES = 2.5  # two fitted planes of one surface rarely differ by more
 JUMP_OUTLIERS = 1.4  # so that noise alone makes no jumps
 LARGEST_NOISY_BEND = 0.1  # larger bends are jumps; a scene full of them is not a noisy one
@@ -118,7 +117,7 @@ def fit_planes(samples: Samples, sensor: Sensor) -> Planes:
     Exact samples are not denoised, and far smaller steps among them count as jumps.
     """
     noise = max(estimate_noise(samples.z), samples.noise)
-    outlier = sensor.least_outlier + OUTLIER_NOISES * noise
+    outlier = sensor.least_outlier + sensor.outlier_noises * noise
     if sensor.is_camera:
         jump, least_step = max(CAMERA_JUMP, JUMP_OUTLIERS * outlier), 0
     else:

@@ -30,6 +30,7 @@ SURE_OF_THIN = 0.6  # the confidence with which a thin thing may reach into its 
 UNDER_SAMPLE = 0.51  # squared pixels: the pixel that a sample falls on is at most this far
 FORCED_CONFIDENCE = 0.5  # of a pixel that a thin thing keeps against the network's choice
 WIDEST_SIDE = 0.5  # a share of w; keeps the test for another side finite where all are blended
+CAMERA_SIDE = 0.035  # a share of w, beyond which only noise widens a side
 RIVAL_LEAD = 1.001  # so that rounding does not decide between two equal sides
 LEAST_GAIN = 0.5  # of a correction, which keeps w positive
 
@@ -48,7 +49,10 @@ class SideRules(NamedTuple):
 
 def side_rules(planes: Planes, sensor: Sensor) -> SideRules:
     # Blurred samples belong to no one side, so all are blended and the blend is corrected.
-    return SideRules(single(math.inf if sensor.is_blurred else planes.tolerance), sensor.is_camera)
+    tolerance = math.inf if sensor.is_blurred else planes.tolerance
+    if sensor.is_camera:  # beside a jump its planes rest on few samples, and scatter more
+        tolerance = max(tolerance, min(2 * tolerance, CAMERA_SIDE))
+    return SideRules(single(tolerance), sensor.is_camera)
 
 
 @inlined
@@ -124,7 +128,8 @@ def _has_background(n: int, evidence: Evidence) -> bool:
         planes.slope_u[near] * du + planes.slope_v[near] * dv,
         planes.slope_u[far] * du + planes.slope_v[far] * dv,
     )
-    return planes.w[far] + max(rise, single(0)) < single(1 - SHADOW_STEP) * planes.w[near]
+    step = planes.w[near] - planes.w[far] - max(rise, single(0))
+    return step > single(SHADOW_STEP) * planes.w[near]
 
 
 @inlined

@@ -10,7 +10,7 @@ from edgesr_ros.core.runtime.parallel import parallel
 BEHIND = 0.97  # a w below this share of a sample's lies behind it
 LONGEST_RETREAT = 13  # samples
 LEAST_CONTRAST = 6  # levels, summed over red, green and blue, for colour to show an outline
-THIN = 2  # samples across
+THIN, SMALL = 2, 16  # samples across: one way, and every way
 WIDEST_RIM = 4  # holes beside a thin thing that are looked past
 
 
@@ -32,7 +32,8 @@ def _guard_row(row: int, channels: Floats, judged: Floats, guarded: Verdicts) ->
         at = unsigned(i), unsigned(j)
         if judged[at] < single(BEHIND) * measured[at]:
             trust = guarded.trust[at]
-            if _is_on_thin_thing(measured, i, j) or not _may_retreat(channels, judged, i, j):
+            is_spared = _is_on_thin_thing(measured, i, j) or _is_on_small_thing(measured, i, j)
+            if is_spared or not _may_retreat(channels, judged, i, j):
                 guarded.w[at], guarded.trust[at] = measured[at], min(trust, 1 - trust)
 
 
@@ -71,26 +72,40 @@ def _leads_to_a_body(
 
 
 @inlined
-def _width_towards(w: Floats, i: int, j: int, di: int, dj: int) -> int:
-    """How many more samples pass before the surface falls away; at most THIN."""
+def _width(w: Floats, i: int, j: int, di: int, dj: int, most: int) -> int:
+    """How many more samples of its surface lie in a line through one, both ways."""
+    return _width_towards(w, i, j, di, dj, most) + _width_towards(w, i, j, -di, -dj, most)
+
+
+@inlined
+def _width_towards(w: Floats, i: int, j: int, di: int, dj: int, most: int) -> int:
+    """Until the surface falls away. Before a nearer one, it counts as `most`."""
     width, level = 0, single(BEHIND) * w[i, j]
-    for n in range(1, THIN + WIDEST_RIM):
+    for n in range(1, most + WIDEST_RIM):
         other = w[i + n * di, j + n * dj]
         if 0 < other < level:
             break
         if other > 0:
             width = n
-            if width >= THIN or single(BEHIND) * other > w[i, j]:
-                return THIN
+            if width >= most or single(BEHIND) * other > w[i, j]:
+                return most
     return width
 
 
 @inlined
 def _is_thin(w: Floats, i: int, j: int) -> bool:
     return w[i, j] > 0 and (
-        _width_towards(w, i, j, 0, 1) + _width_towards(w, i, j, 0, -1) < THIN
-        or _width_towards(w, i, j, 1, 0) + _width_towards(w, i, j, -1, 0) < THIN
+        _width(w, i, j, 0, 1, THIN) < THIN or _width(w, i, j, 1, 0, THIN) < THIN
     )
+
+
+@inlined
+def _is_on_small_thing(w: Floats, i: int, j: int) -> bool:
+    """A retreat from all sides would leave little of it."""
+    for di, dj in (0, 1), (1, 0), (1, 1), (1, -1):
+        if _width(w, i, j, di, dj, SMALL) >= SMALL:
+            return False
+    return True
 
 
 @inlined

@@ -31,6 +31,15 @@ def test_a_thing_is_never_erased_whole(height, width, value):
     assert trust[thing].max() < 0.11
 
 
+@given(st.integers(3, 16), st.integers(3, 16), erased)
+def test_a_small_thing_keeps_its_outline(height, width, value):
+    measured, judged = wall(), wall()
+    thing = np.s_[30 : 30 + height, 30 : 30 + width]
+    measured[thing], judged[thing] = NEAR, value
+    judged[30 + height // 2, 30 + width // 2] = NEAR
+    assert np.array_equal(guarded(measured, judged).w, measured)
+
+
 @given(st.floats(0, np.pi), st.integers(0, 1000), erased)
 def test_a_rod_one_sample_wide_is_never_cut(angle, seed, value):
     measured, direction = wall(), np.array([np.sin(angle), np.cos(angle)])

@@ -76,7 +76,7 @@ def test_the_unit_does_not_matter(upsample, stereo):
     assert np.isclose(scaled, upsample(color, depth).depth, rtol=1e-4, equal_nan=True).all()
 
 
-@pytest.mark.parametrize("shape", [(1, 60), (60, 1), (2, 2), (40, 40)], ids=str)
+@pytest.mark.parametrize("shape", [(1, 60), (60, 1), (2, 2), (8, 8), (14, 14), (40, 40)], ids=str)
 @pytest.mark.parametrize("place", [(15, 250), (120, 330), (215, 100)], ids=str)
 def test_a_near_thing_that_colour_does_not_show_survives_in_stereo_depth(
     upsample, stereo, shape, place
