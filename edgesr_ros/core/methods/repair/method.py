@@ -25,8 +25,10 @@ from edgesr_ros.core.methods.repair.verdicts import Verdicts, judge_samples
 Network = Callable[[Array, Mask], Floats]  # from the features of the marked cells to their outputs
 
 PROBE_TILES, PROBE_SIDE = 6, 16  # the part of a frame that tells its camera's kind; in cells
-LEAST_FAULTINESS = 0.0  # the probe's mean logit from which a camera counts as not sharp
-
+# The probe's mean logit from which a camera counts as not sharp. Flying pixels left on a soft one
+# cost more than a needless repair.
+LEAST_FAULTINESS = -1.0
+DENSE = 0.7  # pixels; closer samples hide much of each other's ramp, and gain even if sharp
 
 # These bound the time. Samples SPARSE pixels apart or more are mostly a ToF camera's, whose faults
 # lie close to its jumps.
@@ -43,7 +45,9 @@ def repair_samples(color: Bytes, samples: Samples, network: Network) -> Repaired
     """Keeps, replaces or drops each sample near a jump or a hole. None moves, and no hole fills."""
     channels = sample_channels(color, samples)
     cells = suspect_cells(channels)
-    if not cells.any() or faultiness(channels, cells, network) < LEAST_FAULTINESS:
+    if not cells.any():
+        return Repaired(samples)
+    if samples.spacing > DENSE and faultiness(channels, cells, network) < LEAST_FAULTINESS:
         return Repaired(samples)
     if np.count_nonzero(cells) > (MOST_CELLS if samples.spacing < SPARSE else MOST_SPARSE_CELLS):
         cells = suspect_cells(channels, only_worst=True)

@@ -8,7 +8,8 @@ from edgesr_ros.core.runtime.jit import inlined, single, unsigned
 from edgesr_ros.core.runtime.parallel import parallel
 
 BEHIND = 0.97  # a w below this share of a sample's lies behind it
-LONGEST_RETREAT = 13  # samples
+DEEPEST_RETREAT = 7  # samples from the measured outline: as far as cameras fatten
+FARTHEST_BODY = 13  # samples to the part that stays
 LEAST_CONTRAST = 6  # levels, summed over red, green and blue, for colour to show an outline
 THIN, SMALL = 2, 16  # samples across: one way, and every way
 WIDEST_RIM = 4  # holes beside a thin thing that are looked past
@@ -43,7 +44,7 @@ def _may_retreat(channels: Floats, judged: Floats, i: int, j: int) -> bool:
     for ray in range(RAY_COUNT):
         di, dj = RAYS[ray, 0], RAYS[ray, 1]
         if _leads_to_a_body(channels, judged, i, j, (di, dj)):
-            for back in range(1, LONGEST_RETREAT + 1):
+            for back in range(1, DEEPEST_RETREAT + 1):
                 if channels[W, i - back * di, j - back * dj] < single(BEHIND) * channels[W, i, j]:
                     return True
     return False
@@ -55,7 +56,7 @@ def _leads_to_a_body(
 ) -> bool:
     """Something must set that body apart from the sample: its colour, or a ramp up to it."""
     own, has_body, is_apart = channels[W, i, j], False, False
-    for n in range(1, LONGEST_RETREAT + 1):
+    for n in range(1, FARTHEST_BODY + 1):
         y, x = i + n * way[0], j + n * way[1]
         w = channels[W, y, x]
         if w > 0:

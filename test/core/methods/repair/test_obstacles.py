@@ -51,6 +51,12 @@ def test_a_rod_one_sample_wide_is_never_cut(angle, seed, value):
     )
 
 
+def test_an_outline_retreats_by_seven_samples_at_most():
+    measured, judged = wall(), wall()
+    measured[30:70, 30:70], judged[41:59, 41:59] = NEAR, NEAR
+    assert (guarded(measured, judged).w[37:63, 37:63] == NEAR).all()
+
+
 @given(st.integers(1, 6))
 def test_an_outline_may_retreat_only_to_where_the_colour_shows_it(samples):
     measured, judged = wall(), wall()

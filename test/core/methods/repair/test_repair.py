@@ -76,7 +76,7 @@ def test_the_unit_does_not_matter(upsample, stereo):
     assert np.isclose(scaled, upsample(color, depth).depth, rtol=1e-4, equal_nan=True).all()
 
 
-@pytest.mark.parametrize("shape", [(1, 60), (60, 1), (2, 2), (8, 8), (14, 14), (40, 40)], ids=str)
+@pytest.mark.parametrize("shape", [(1, 60), (60, 1), (2, 2), (8, 8), (14, 14)], ids=str)
 @pytest.mark.parametrize("place", [(15, 250), (120, 330), (215, 100)], ids=str)
 def test_a_near_thing_that_colour_does_not_show_survives_in_stereo_depth(
     upsample, stereo, shape, place
@@ -90,6 +90,17 @@ def test_a_near_thing_that_colour_does_not_show_survives_in_stereo_depth(
     kept = np.abs(upsample(color, depth).depth - 1.2) < 0.03
     under = kept.reshape(len(depth), 2, -1, 2).any(axis=(1, 3))[thing]
     assert under.mean() > 0.7
+
+
+@pytest.mark.parametrize("corner", [(15, 250), (120, 320), (200, 100)], ids=str)
+def test_a_large_thing_that_colour_does_not_show_loses_no_more_than_cameras_fatten(
+    upsample, stereo, corner
+):
+    color, depth, _ = stereo
+    (top, left), depth = corner, depth.copy()
+    depth[top : top + 40, left : left + 40] = 1.2
+    thing = upsample(color, depth).depth[2 * top :, 2 * left :][:80, :80]
+    assert thing[16:-16, 16:-16] == pytest.approx(1.2, abs=0.03)
 
 
 @pytest.mark.parametrize(
