@@ -79,7 +79,7 @@ class Upsampler:
             Rig(lens, lens.resized(128, 128), np.eye(4) + 0.002 * np.eye(4, k=3)),
             Memory(),
         )
-        for frame, depth in enumerate([sparse, *depths, smeared]):
+        for frame, depth in enumerate([sparse, smeared, *depths]):
             result, memory = self._pipeline.step(Shot(color, depth, rig, frame / 30), memory)
         result.obstacles()
         near_edges(result.depth, result.edges, 1)  # as when a coarse camera moves

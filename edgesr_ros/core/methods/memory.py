@@ -30,3 +30,4 @@ class Memory(NamedTuple):
     aligned: Samples | None = None  # the last frame's, in and out of view, if `align` acts
     alignment: AlignmentMemory = AlignmentMemory()
     history: History | None = None
+    sharp_frames: int = 0  # in a row that needed no repair

@@ -36,7 +36,7 @@ class FastMethod:
         settings, sensor, backend = self._settings, self._sensor, self._backend
 
         if sensor.is_camera:
-            (samples, trust), memory = self._mend(color, samples, stamp, memory)
+            (samples, trust, _), memory = self._mend(color, samples, stamp, memory)
         else:
             samples = _seen(samples)
 
@@ -70,7 +70,9 @@ class FastMethod:
         if self._settings.align:
             samples, alignment = align_samples(color, samples, memory.alignment)
             memory = memory._replace(alignment=alignment, aligned=samples)
-        return repair_samples(color, _seen(samples), self._networks.judge_samples), memory
+        network = self._networks.judge_samples
+        repaired = repair_samples(color, _seen(samples), network, memory.sharp_frames)
+        return repaired, memory._replace(sharp_frames=repaired.sharp_frames)
 
 
 def _seen(samples: Samples) -> Samples:

@@ -1,5 +1,6 @@
 """The repair stage, a call per step."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -28,6 +29,8 @@ PROBE_TILES, PROBE_SIDE = 6, 16  # the part of a frame that tells its camera's k
 # The probe's mean logit from which a camera counts as not sharp. Flying pixels left on a soft one
 # cost more than a needless repair.
 LEAST_FAULTINESS = -1.0
+# A stream that has been clearly sharp for so many frames is probed only once in as many.
+CLEARLY_SHARP, PROBE_PERIOD = -2.0, 4
 DENSE = 0.7  # pixels; closer samples hide much of each other's ramp, and gain even if sharp
 
 # These bound the time. Samples SPARSE pixels apart or more are mostly a ToF camera's, whose faults
@@ -39,16 +42,22 @@ ALL_TRUSTED = np.empty((0, 0), np.float32)
 class Repaired(NamedTuple):
     samples: Samples
     trust: Floats = ALL_TRUSTED  # 0 to 1 per sample
+    sharp_frames: int = 0  # in a row, up to this one
 
 
-def repair_samples(color: Bytes, samples: Samples, network: Network) -> Repaired:
+def repair_samples(color: Bytes, samples: Samples, network: Network, sharp_frames: int) -> Repaired:
     """Keeps, replaces or drops each sample near a jump or a hole. None moves, and no hole fills."""
+    if sharp_frames > PROBE_PERIOD and sharp_frames % PROBE_PERIOD:
+        return Repaired(samples, sharp_frames=sharp_frames + 1)
     channels = sample_channels(color, samples)
     cells = suspect_cells(channels)
     if not cells.any():
         return Repaired(samples)
-    if samples.spacing > DENSE and faultiness(channels, cells, network) < LEAST_FAULTINESS:
-        return Repaired(samples)
+    logit = faultiness(channels, cells, network) if samples.spacing > DENSE else math.inf
+    if logit < LEAST_FAULTINESS:
+        # Without a jump, a frame shows nothing of what its camera does to one.
+        is_proof = logit < CLEARLY_SHARP and suspect_cells(channels, only_worst=True).any()
+        return Repaired(samples, sharp_frames=sharp_frames + 1 if is_proof else 0)
     if np.count_nonzero(cells) > (MOST_CELLS if samples.spacing < SPARSE else MOST_SPARSE_CELLS):
         cells = suspect_cells(channels, only_worst=True)
         if not cells.any():

@@ -6,6 +6,7 @@ import pytest
 from analytic import Panel, ground_truth, make_rig, photograph
 from skimage.data import stereo_motorcycle
 
+from edgesr_ros import Upsampler
 from edgesr_ros.core.geometry.holes import fill_from_nearest
 from edgesr_ros.core.methods.repair import method
 from edgesr_ros.evaluation.scores import rig_scores
@@ -182,3 +183,15 @@ def test_a_frame_over_the_budget_still_gets_its_steps_back(upsample, monkeypatch
     rig = make_rig(3, (240, 180), baseline=0.02)
     color, depth = photograph(BOX, rig)
     assert count_between(upsample(color, smeared(depth, 4), rig).depth) < 200
+
+
+@pytest.mark.parametrize(("before", "frames_late"), [(BOX[:1], 0), (BOX, 3)], ids=["wall", "sharp"])
+def test_a_stream_notices_that_its_camera_is_soft(before, frames_late):
+    rig, upsample = make_rig(3, (240, 180), baseline=0.02), Upsampler(device="cpu", history=0)
+    color, depth = photograph(before, rig)
+    depth[10:14, 10:14] = np.nan
+    for frame in range(9):
+        upsample(color, depth, rig, frame / 30)
+    color, depth = photograph(BOX, rig)
+    results = [upsample(color, smeared(depth, 4), rig, (9 + n) / 30) for n in range(6)]
+    assert sum(count_between(result.depth) > 200 for result in results) == frames_late
