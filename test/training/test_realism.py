@@ -4,11 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from edgesr_ros.bags.frames import FrameReader
-from edgesr_ros.bags.inputs import choose_inputs
-from edgesr_ros.bags.reader import open_bag
+from edgesr_ros import read_frames
 from edgesr_ros.files.scenes import read_scenes
-from edgesr_ros.settings import Settings
 from edgesr_ros.training.cameras import CameraSource
 
 FRAMES, SLACK = 25, 1.2  # so few frames do not span their kind
@@ -39,9 +36,7 @@ def first_depth(data, pattern):
     path = min(data.glob(pattern))
     if path.suffix == ".png":
         return cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
-    settings = Settings(max_skew=0.15)
-    with open_bag(path) as bag:
-        return next(FrameReader(bag, choose_inputs(bag, settings, {}), settings).frames()).depth
+    return next(read_frames(path, max_skew=0.15)).depth
 
 
 @pytest.fixture(scope="module")
