@@ -12,7 +12,7 @@ def means(edgesr, bag, *options):
 
 
 @pytest.mark.parametrize(
-    ("name", "error", "bad", "flying"), [("tof_vga", 7.05, 1.5, 0.15), ("tof_1280", 7.9, 1.6, 0.31)]
+    ("name", "error", "bad", "flying"), [("tof_vga", 7.05, 1.5, 0.15), ("tof_1280", 7.9, 1.6, 0.3)]
 )
 def test_accuracy_on_the_tof_bags(edgesr, data, name, error, bad, flying):
     scores = means(edgesr, data / "bags" / name, "--ground-truth", "/ground_truth/depth")
