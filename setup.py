@@ -42,6 +42,7 @@ setup(
         "cuda12": ["numba-cuda[cu12]>=0.30,<0.31", "numpy<2.5"],
         "cuda13": ["numba-cuda[cu13]>=0.30,<0.31", "numpy<2.5"],
         "slam": ["open3d"],
+        "train": ["embreex>=2.17"],  # renders scanned models; it has no wheels for ARM Linux
         "test": ["hypothesis", "pytest"],
     },
     entry_points={

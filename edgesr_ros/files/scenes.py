@@ -36,6 +36,15 @@ def read_scenes(folder: Path) -> list[Scene]:
     return [_read_scene(place) for place in places]
 
 
+def read_textures(folder: Path) -> list[Bytes]:
+    """Every image in `folder`, in order of name."""
+    images = (_read_color(path) for path in sorted(folder.iterdir()) if path.is_file())
+    textures = [image for image in images if image is not None]
+    if not textures:
+        raise InputError(f"{folder} holds no images; give a folder of photographed materials.")
+    return textures
+
+
 def eight_bit_levels(disparity: Array) -> Bytes:
     """A 16-bit map is scaled so that its largest value is 255; no value becomes a hole."""
     if disparity.dtype == np.uint8:

@@ -63,9 +63,14 @@ class Room:
     def depth(self, camera: Camera, pose: Array) -> Floats:
         return self._look(camera, pose)[1].reshape(camera.shape)
 
+    @staticmethod
+    def sight_lines(camera: Camera, pose: Array) -> tuple[Array, Array]:
+        """The camera's place, and each pixel's direction per unit of depth."""
+        return pose[:3, 3].copy(), rays(camera).reshape(-1, 2) @ pose[:3, :2].T + pose[:3, 2]
+
     def _look(self, camera: Camera, pose: Array) -> tuple[Array, Floats, Array]:
-        directions = rays(camera).reshape(-1, 2) @ pose[:3, :2].T + pose[:3, 2]
-        depth, hit = cast(*self._shapes, pose[:3, 3].copy(), directions)
+        eye, directions = self.sight_lines(camera, pose)
+        depth, hit = cast(*self._shapes, eye, directions)
         return directions, depth, hit
 
 
