@@ -67,7 +67,7 @@ class AlgorithmSettings:
     )
     fill_holes: float = _setting(
         0.0,
-        "The widest hole within one smooth surface to fill, in sample spacings; 0 fills none.",
+        "The widest hole or shadow to fill, in sample spacings; 0 fills none.",
         limits=(0.0, 1000.0),
     )
     min_confidence: float = _setting(0.0, "Less confident pixels stay empty.", limits=(0.0, 1.0))

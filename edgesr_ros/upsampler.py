@@ -82,6 +82,11 @@ class Upsampler:
         for frame, depth in enumerate([sparse, smeared, *depths]):
             result, memory = self._pipeline.step(Shot(color, depth, rig, frame / 30), memory)
         result.obstacles()
+        dense = np.random.default_rng(0).normal(
+            1, 0.01, (8, 640)
+        )  # so that it is reduced and fitted
+        strip = lens.resized(640, 8)
+        self._pipeline.step(Shot(None, dense, Rig(strip, strip, np.eye(4)), None), Memory())
         near_edges(result.depth, result.edges, 1)  # as when a coarse camera moves
 
     def check_mask(self, color: Camera) -> None:

@@ -11,10 +11,13 @@ from edgesr_ros.files.output import check_output
 
 # Fine-tuning at the first rate would undo most of what the weights have learnt.
 FRESH_RATE, GENTLE_RATE = 6e-3, 2e-4
+SURFACE_RATE = 2e-3  # the surface network diverges at twice this
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("scenes", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("scenes", type=_FOLDER)
 @click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
 @setting_options("method", "sensor", "device")
 @click.option(
@@ -28,6 +31,11 @@ FRESH_RATE, GENTLE_RATE = 6e-3, 2e-4
     "--repair", is_flag=True, help="Train the network that mends a camera's samples for fast."
 )
 @click.option(
+    "--surfaces", is_flag=True, help="Train the network that fits surfaces to them after that."
+)
+@click.option("--models", type=_FOLDER, help="Scanned objects for the rooms of --surfaces.")
+@click.option("--textures", type=_FOLDER, help="Photographs of materials for those rooms.")
+@click.option(
     "--start-from",
     metavar="FILE",
     help="Weights to fine-tune: a file, or 'shipped'. Without it they start at random.",
@@ -36,7 +44,8 @@ FRESH_RATE, GENTLE_RATE = 6e-3, 2e-4
 @click.option(
     "--learning-rate",
     type=click.FloatRange(0, 1, min_open=True),
-    help=f"[default: {FRESH_RATE:g}, or {GENTLE_RATE:g} with --start-from]",
+    help=f"[default: {FRESH_RATE:g}; {SURFACE_RATE:g} with --surfaces; {GENTLE_RATE:g} with "
+    "--start-from]",
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @overwrite_option
@@ -48,6 +57,9 @@ def train(
     device: str,
     factor: str,
     repair: bool,
+    surfaces: bool,
+    models: Path | None,
+    textures: Path | None,
     start_from: str | None,
     steps: int,
     learning_rate: float | None,
@@ -68,12 +80,18 @@ def train(
     from edgesr_ros.core.methods.fast.network import EdgeNetwork, load_network, stored_width
     from edgesr_ros.core.methods.weights import load_weights, read_tensors
     from edgesr_ros.core.runtime.torch_runner import choose_device
-    from edgesr_ros.files.scenes import read_scenes
+    from edgesr_ros.files.scenes import read_scenes, read_textures
     from edgesr_ros.training import loop
 
-    if repair and (method, sensor) != ("fast", "tof"):
-        raise InputError("--repair serves --method fast with --sensor tof; leave those two out.")
-    learning_rate = learning_rate or (GENTLE_RATE if start_from else FRESH_RATE)
+    if repair and surfaces:
+        raise InputError("--repair and --surfaces are two networks; train one at a time.")
+    stage = "--repair" if repair else "--surfaces" if surfaces else ""
+    if stage and (method, sensor) != ("fast", "tof"):
+        raise InputError(f"{stage} serves --method fast with --sensor tof; leave those two out.")
+    if (models or textures) and not surfaces:
+        raise InputError("--models and --textures serve --surfaces; add that, or leave them out.")
+    fresh_rate = SURFACE_RATE if surfaces else FRESH_RATE
+    learning_rate = learning_rate or (GENTLE_RATE if start_from else fresh_rate)
     check_output(out, overwrite=overwrite)
     training, validation = loop.split_scenes(read_scenes(scenes))
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -87,6 +105,16 @@ def train(
         from edgesr_ros.training.repair import RepairTask
 
         task, variant = RepairTask(training, validation, seed), "--repair"
+    elif surfaces:
+        from edgesr_ros.simulation.scans import read_scans
+        from edgesr_ros.training.surfaces import SurfaceTask
+
+        torch.set_flush_denormal(True)  # the softmaxes' tails would slow a CPU tenfold
+        props = read_scans(models) if models else [], read_textures(textures) if textures else []
+        task = SurfaceTask(training, validation, seed, *props)
+        variant = (
+            stage + " --models MODELS" * bool(models) + " --textures TEXTURES" * bool(textures)
+        )
     else:
         from edgesr_ros.training.fast import FastTask
 
@@ -95,7 +123,7 @@ def train(
         path = "" if start_from == "shipped" else start_from
         # Another sensor's weights are a good start too; another network's do not fit.
         model = read_tensors(path)[1].get("model", "") if path else task.model
-        if method == "paper" or repair:
+        if method == "paper" or stage:
             load_weights(task.network, model, path)
         else:
             task.network = load_network(model, path)
@@ -103,7 +131,7 @@ def train(
     place = choose_device(device)
     before = loop.held_out_loss(task, place)
     click.echo(f"Held-out loss before training: {before:.5f}")
-    if method == "fast" and not repair and (checkpoint := loop.checkpoint_path(out)).exists():
+    if method == "fast" and not stage and (checkpoint := loop.checkpoint_path(out)).exists():
         task.network = EdgeNetwork(stored_width(checkpoint))
     record = {
         "command": f"edgesr train SCENES OUT --method {method} {variant} --steps {steps} "

@@ -10,12 +10,17 @@ from edgesr_ros.core.geometry.camera import Camera
 from edgesr_ros.core.geometry.cloud import points_of
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.geometry.voxels import thinned
+from edgesr_ros.core.methods.guard.noise import local_noise
+from edgesr_ros.core.methods.guard.strays import find_strays, is_in_hole
+from edgesr_ros.core.methods.sensors import SENSORS
 from edgesr_ros.core.runtime.jit import inlined, kernel
 from edgesr_ros.settings import AlgorithmSettings
 
 # A sample flies between two surfaces if it lies this share of its depth from either, and this many
 # times as far as one of them goes per sample. The latter keeps a floor that is seen at a slant.
 FLYING_GAP, FLYING_STEPS = 0.03, 3
+RAMP_GAP = 0.015  # where the depth shows another surface, this gap alone marks a smeared step
+NOISE_DEVIATIONS, LEAST_NOISE = 4, 0.005  # a sample so close to the depth is shown by it
 BODY_DEPTHS = 1.25  # beyond the view, the body stays within this factor of its depth at the border
 MASK_RIM = 8  # sample spacings of background that a mask may take in around the body
 
@@ -24,23 +29,34 @@ class Sight(NamedTuple):
     """What a frame showed, before the settings that give up doubtful pixels."""
 
     depth: Floats
+    is_filled: Mask | None  # the holes that `fill_holes` may have filled
     samples: Samples  # aligned, and not yet cut to the view
     body: Mask | None
     settings: AlgorithmSettings
 
 
 def find_obstacles(sight: Sight, camera: Camera) -> Floats:
-    depth = sight.depth if sight.body is None else np.where(sight.body, np.nan, sight.depth)
-    clouds = points_of(depth, camera).reshape(-1, 3), _beyond_the_view(sight, camera)
+    depth = sight.depth
+    for left_out in sight.body, sight.is_filled:
+        depth = depth if left_out is None else np.where(left_out, np.float32(np.nan), depth)
+    clouds = points_of(depth, camera).reshape(-1, 3), _not_shown(sight, depth, camera)
     return thinned(clouds, sight.settings.voxel_size)
 
 
-def _beyond_the_view(sight: Sight, camera: Camera) -> Floats:
+def _not_shown(sight: Sight, depth: Floats, camera: Camera) -> Floats:
+    """The measured points that the depth lacks: out of view, hidden, or overruled by the colour."""
     u, v, z, settings = sight.samples.u, sight.samples.v, sight.samples.z, sight.settings
     right, bottom = camera.width - 0.5, camera.height - 0.5
-    wanted = (u < -0.5) | (u >= right) | (v < -0.5) | (v >= bottom)
+    wanted = is_outside = (u < -0.5) | (u >= right) | (v < -0.5) | (v >= bottom)
+    shown = np.full_like(z, np.nan)
+    if SENSORS[settings.sensor].is_camera:
+        _look_up(u, v, z, depth, shown)
+        bound = np.maximum(NOISE_DEVIATIONS * local_noise(z, shown), LEAST_NOISE)
+        # Outside the view, nothing else could tell a lone obstacle from a stray.
+        is_stray = find_strays(z) & (~is_outside | is_in_hole(z))
+        wanted = ~(np.abs(shown - z) < bound * z) & ~is_stray
     wanted &= (z >= settings.min_depth) & (z <= (settings.max_depth or np.inf))
-    _drop_flying(1 / z, wanted)
+    _drop_flying(1 / z, shown, wanted)
     u, v, z = u[wanted], v[wanted], z[wanted]
     if sight.body is not None:
         is_free = ~_continues_body(sight, sight.body, u, v, z)
@@ -59,19 +75,34 @@ def _continues_body(sight: Sight, body: Mask, u: Floats, v: Floats, z: Floats) -
     window = 2 * round(MASK_RIM * max(sight.samples.spacing, 1)) + 1
     marked = np.where(body & (sight.depth > 0), sight.depth, np.float32(np.inf))
     nearest = cv2.erode(marked, np.ones((window, window), np.uint8))[border]
-    return is_beside & (z / BODY_DEPTHS < nearest) & (z > nearest / BODY_DEPTHS)
+    is_in_view = (np.abs(border[0] - v) <= 0.5) & (np.abs(border[1] - u) <= 0.5)
+    return is_beside & (is_in_view | (z / BODY_DEPTHS < nearest) & (z > nearest / BODY_DEPTHS))
+
+
+@kernel
+def _look_up(u: Floats, v: Floats, z: Floats, depth: Floats, shown: Floats) -> None:
+    """Of the four pixels around each sample, the depth that is closest to its own."""
+    for at in np.ndindex(z.shape):
+        if z[at] > 0 and -1 < u[at] < depth.shape[1] and -1 < v[at] < depth.shape[0]:
+            for y in range(int(v[at]), min(int(v[at] + 2), depth.shape[0])):
+                for x in range(int(u[at]), min(int(u[at] + 2), depth.shape[1])):
+                    if depth[y, x] > 0 and not abs(shown[at] - z[at]) < abs(depth[y, x] - z[at]):
+                        shown[at] = depth[y, x]
 
 
 @inlined
-def _flies(w: Floats, i: int, j: int, down: int, across: int) -> bool:
+def _flies(w: Floats, i: int, j: int, down: int, across: int, is_overruled: bool) -> bool:
     """A thin thing is nearer than both of its neighbours, so it never does."""
     rows, columns = w.shape
     if not (2 * down <= i < rows - 2 * down and 2 * across <= j < columns - 2 * across):
         return False
     before, after = w[i - down, j - across], w[i + down, j + across]
     gap = min(abs(w[i, j] - before), abs(w[i, j] - after))
+    is_between = (w[i, j] - before) * (after - w[i, j]) > 0
+    if is_overruled:
+        return is_between and gap > RAMP_GAP * w[i, j]
     return (
-        (w[i, j] - before) * (after - w[i, j]) > 0
+        is_between
         and gap > FLYING_GAP * w[i, j]
         and (
             gap > FLYING_STEPS * abs(before - w[i - 2 * down, j - 2 * across])
@@ -81,9 +112,12 @@ def _flies(w: Floats, i: int, j: int, down: int, across: int) -> bool:
 
 
 @kernel
-def _drop_flying(w: Floats, wanted: Mask) -> None:
+def _drop_flying(w: Floats, shown: Floats, wanted: Mask) -> None:
     """`w` is inverse depth, which a plane changes by equal steps."""
     for i in range(w.shape[0]):
         for j in range(w.shape[1]):
             if wanted[i, j]:
-                wanted[i, j] = not (_flies(w, i, j, 0, 1) or _flies(w, i, j, 1, 0))
+                is_overruled = shown[i, j] > 0
+                wanted[i, j] = not (
+                    _flies(w, i, j, 0, 1, is_overruled) or _flies(w, i, j, 1, 0, is_overruled)
+                )

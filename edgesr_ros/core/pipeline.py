@@ -8,7 +8,6 @@ import numpy as np
 from edgesr_ros.core.arrays import Array
 from edgesr_ros.core.backends.devices import load_method
 from edgesr_ros.core.body import Body
-from edgesr_ros.core.enclosed_holes import fill_enclosed_holes
 from edgesr_ros.core.geometry.camera import Rig
 from edgesr_ros.core.limits import limit_range, without_unwanted
 from edgesr_ros.core.methods.history.outlines import moving_margin
@@ -45,15 +44,15 @@ class Pipeline:
         masked = body.pixels(np.shape(given)[:2], samples.shape) if body else None
         rgb = color if color.ndim == 3 else cv2.cvtColor(color, cv2.COLOR_GRAY2RGB)
         surface, memory = self.method.step(rgb, samples, shot.stamp, _continued(memory, shot))
+        is_filled = None
         if settings.fill_holes:
-            fill_enclosed_holes(
-                surface, max(samples.spacing, 1), settings.fill_holes, settings.max_gap
-            )
+            is_filled = np.isnan(surface.depth)
+            surface = self.method.complete(rgb, samples, surface)
         alignment = memory.alignment.status
         if alignment and alignment.is_lost:
             surface.confidence[:] *= LOST_CONFIDENCE
         limit_range(surface, samples, settings, metres_per_unit)
-        sight = Sight(surface.depth, memory.aligned or samples, masked, settings)
+        sight = Sight(surface.depth, is_filled, memory.measured or samples, masked, settings)
         margin = max(settings.edge_margin, moving_margin(memory.history))
         depth, edges, confidence = without_unwanted(
             surface, settings.min_confidence, margin, masked

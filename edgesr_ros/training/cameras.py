@@ -92,7 +92,7 @@ class CameraSource:
         scale = np.float32(focal * baseline)
         samples = project_samples(scale / matched, rig)
         seen = Observation(
-            _through_lens(color, rng), samples, truth, _tolerance(scale / truth), False
+            through_lens(color, rng), samples, truth, _tolerance(scale / truth), False
         )
         return _registered(seen, rng) if rng.random() < 0.2 else seen
 
@@ -113,7 +113,7 @@ class CameraSource:
         sensor = TofSensor(noise_first, not is_ideal and rng.random() < 0.5, *drops)
         depth = sensor.capture(color, truth, rig, rng)
         if not is_sharp:
-            depth = _softened(depth, rng, is_ideal=is_ideal)
+            depth = softened(depth, rng, is_ideal=is_ideal)
             depth *= 1 + (noise - noise_first) * rng.standard_normal(depth.shape, np.float32)
         if not is_ideal:
             depth = _with_holes_and_strays(depth, rng)
@@ -134,7 +134,7 @@ class CameraSource:
         if rng.random() < 0.35:
             room, pose, focal = self._room(rng)
             color, truth = room.render(centred_camera(side, focal * ratio, focal * ratio), pose)
-            return _through_lens(color, rng), truth, np.ones_like(truth, bool)
+            return through_lens(color, rng), truth, np.ones_like(truth, bool)
         color, disparity, known = self._crops.draw(side, rng, scale=ratio * rng.uniform(0.6, 1.2))
         truth = (disparity.max() / disparity) ** np.float32(np.exp(rng.uniform(-0.4, 0.9)))
         return color, truth.clip(max=20), known
@@ -151,7 +151,7 @@ def _tolerance(disparity: Floats) -> Floats:
     return np.maximum(LEAST_TOLERANCE, MATCHING_ERROR / disparity)
 
 
-def _through_lens(color: Bytes, rng: np.random.Generator) -> Bytes:
+def through_lens(color: Bytes, rng: np.random.Generator) -> Bytes:
     return _noisy(cv2.GaussianBlur(color, (0, 0), rng.uniform(0.3, 0.8)), rng.uniform(0, 2.5), rng)
 
 
@@ -193,7 +193,7 @@ def _triangulate(pair: Pair, search: int, rng: np.random.Generator, lighting: in
     return disparity
 
 
-def _softened(depth: Floats, rng: np.random.Generator, *, is_ideal: bool) -> Floats:
+def softened(depth: Floats, rng: np.random.Generator, *, is_ideal: bool) -> Floats:
     has_streaks = not is_ideal and rng.random() < 0.3
     if not is_ideal and rng.random() < 0.25:  # bright, near things bloom
         bloomed = cv2.erode(

@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
-from edgesr_ros.core.geometry.projection import grid_samples
-from edgesr_ros.core.geometry.samples import Samples
+from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.methods.fast.cells import CELL, RADIUS, Cells, contested_cells
 from edgesr_ros.core.methods.fast.graph import link_cells, node_features
 from edgesr_ros.core.methods.fast.layers import NARROW, WIDE
@@ -18,13 +16,9 @@ from edgesr_ros.core.methods.fast.sides import side_rules
 from edgesr_ros.core.methods.fast.survey import Evidence, survey_cells
 from edgesr_ros.core.methods.sensors import SENSORS, Sensor
 from edgesr_ros.files.scenes import Scene
-from edgesr_ros.simulation.reduction import reduce_map
-from edgesr_ros.training.crops import CropSource
+from edgesr_ros.training.observer import CROP, Observer
 from edgesr_ros.training.pool import ExamplePool
-from edgesr_ros.training.rigs import random_ratio, through_random_rig
 from edgesr_ros.training.side_loss import side_loss
-
-CROP = 128
 
 
 class Example(NamedTuple):
@@ -41,8 +35,8 @@ class FastTask:
         self.model = f"fast_{sensor}"
         self._sensor = SENSORS[sensor]
         self.network: torch.nn.Module = EdgeNetwork(NARROW if self._sensor.is_camera else WIDE)
-        examples = partial(make_example, self._sensor, CropSource(training, generated_share=0.45))
-        held_out = partial(make_example, self._sensor, CropSource(validation, generated_share=0))
+        examples = partial(make_example, self._sensor, Observer(self._sensor, training, 0.45))
+        held_out = partial(make_example, self._sensor, Observer(self._sensor, validation, 0))
         # Examples that serve ten times are learnt by heart, and fresh ones then fare worse.
         self.training = ExamplePool(examples, seed, batch_size=12, uses=1)
         self.validation = ExamplePool(held_out, 0, batch_size=96, uses=1)
@@ -68,8 +62,8 @@ class FastTask:
         return linear - linear.detach() + float(loss)
 
 
-def make_example(sensor: Sensor, source: CropSource, rng: np.random.Generator) -> Example:
-    color, samples, truth, known = _observation(sensor, source, rng)
+def make_example(sensor: Sensor, observer: Observer, rng: np.random.Generator) -> Example:
+    color, samples, truth, known = observer.observe(rng)
     planes = fit_planes(samples, sensor)
     cells = contested_cells(planes, samples.shape, RADIUS)
     truth = np.where(known, truth, np.float32(0))
@@ -79,27 +73,3 @@ def make_example(sensor: Sensor, source: CropSource, rng: np.random.Generator) -
 def _tiles(image: Array, cells: Cells) -> Array:
     by_cell = image.reshape(CROP // CELL, CELL, CROP // CELL, CELL)
     return by_cell[cells.places[:, 0], :, cells.places[:, 1]].reshape(-1, CELL * CELL)
-
-
-def _observation(
-    sensor: Sensor, source: CropSource, rng: np.random.Generator
-) -> tuple[Bytes, Samples, Floats, Mask]:
-    ratio = random_ratio(rng) if sensor.is_camera else int(rng.choice([2, 4, 4, 8, 8, 8, 16]))
-    crop = source.draw(CROP, rng, scale=np.clip(ratio / 3, 1, 2.5) * rng.uniform(1, 1.4))
-    if sensor.is_camera:
-        return *through_random_rig(crop, ratio, rng), crop.known
-    truth = _random_map(crop.disparity, rng)
-    reduced = reduce_map(truth, sensor.name, int(ratio))
-    reduced[reduced <= 0] = np.nan
-    samples = grid_samples(reduced, truth.shape, truth.shape, point=sensor.is_point)
-    return crop.color, samples, truth, crop.known
-
-
-def _random_map(disparity: Floats, rng: np.random.Generator) -> Array:
-    """Values of about 1, as maps come: depth, or whole levels that may run down to nearly 0."""
-    kind, levels = rng.random(), np.rint(disparity)
-    if kind < 0.12:
-        return (np.median(disparity) / disparity).clip(max=3)
-    if kind < 0.45:
-        levels -= levels.min() - np.rint(np.exp(rng.uniform(0, 3.7)))
-    return levels / 128

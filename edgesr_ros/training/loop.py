@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import torch
 
 from edgesr_ros.core.methods.weights import read_tensors, save_weights, write_tensors
+from edgesr_ros.core.runtime.heap import keep_freed_memory
 from edgesr_ros.core.runtime.torch_runner import has_fast_bfloat16
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.scenes import Scene
@@ -67,6 +68,7 @@ def train(
     task: Task, schedule: Schedule, out: Path, record: dict[str, Any], device: torch.device
 ) -> Iterator[Progress]:
     """Trains, going on from a checkpoint beside `out` if there is one, and at last writes `out`."""
+    keep_freed_memory()
     network = task.network.to(device)
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimizer = Muon(network, task.weight_decay)

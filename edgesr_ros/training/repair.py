@@ -167,7 +167,7 @@ def _varied(example: Example, rng: np.random.Generator) -> Example:
 
 
 def _cells(example: Example) -> Array:
-    cells = suspect_cells(
+    cells, _ = suspect_cells(
         np.pad(example.channels[:1], ((0, 0), (MARGIN, MARGIN), (MARGIN, MARGIN)))
     )
     return np.pad(cells, ((0, GAP // CELL_SAMPLES), (0, 0)))

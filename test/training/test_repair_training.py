@@ -13,21 +13,9 @@ from edgesr_ros.training.cameras import KINDS, CameraSource
 from edgesr_ros.training.repair import TOLERANCE, TRUTH, W, example_of
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder, (left, right, disparity) = tmp_path_factory.mktemp("pairs"), stereo_motorcycle()
-    for name, rows in ("a", np.s_[:250]), ("b", np.s_[250:]):
-        (folder / name).mkdir()
-        cv2.imwrite(str(folder / name / "color.png"), left[rows])
-        cv2.imwrite(str(folder / name / "right.jpg"), right[rows])
-        stored = np.nan_to_num(37 * disparity[rows], posinf=0).astype(np.uint16)
-        cv2.imwrite(str(folder / name / "disparity.png"), stored)
-    return folder
-
-
 @pytest.mark.parametrize("kind", KINDS)
-def test_most_samples_of_each_kind_of_camera_agree_with_their_truth(folder, kind):
-    source = CameraSource(read_scenes(folder))
+def test_most_samples_of_each_kind_of_camera_agree_with_their_truth(pairs, kind):
+    source = CameraSource(read_scenes(pairs))
     planes = [example_of(source.draw(np.random.default_rng(n), kind)).channels for n in range(12)]
     w, truth, tolerance = np.hstack(planes)[[W, TRUTH, TOLERANCE]]
     is_judged = w * truth > 0
@@ -46,9 +34,9 @@ def test_alignment_undoes_an_examples_fault(monkeypatch):
         assert 0 < np.hypot(left.u - samples.u, left.v - samples.v).mean() < 1.5
 
 
-def test_trained_repair_weights_take_the_shipped_ones_place(edgesr, folder, upsample, monkeypatch):
+def test_trained_repair_weights_take_the_shipped_ones_place(edgesr, pairs, upsample, monkeypatch):
     monkeypatch.setattr(repair, "HELD_OUT_EXAMPLES", 6)
-    edgesr("train", folder, "mine", "--repair", "--start-from", "shipped", "--steps", 2)
+    edgesr("train", pairs, "mine", "--repair", "--start-from", "shipped", "--steps", 2)
     depth = np.full((60, 60), 1.5, np.float32)
     depth[20:40, 20:40] = 1
     color = cv2.resize(depth * 100, (120, 120)).astype(np.uint8)
@@ -59,5 +47,5 @@ def test_trained_repair_weights_take_the_shipped_ones_place(edgesr, folder, upsa
     assert np.isclose(mine.depth, shipped.depth, rtol=0.02, equal_nan=True).mean() > 0.98
 
 
-def test_repair_with_a_clean_sensor_is_refused(edgesr, folder):
-    assert "--repair" in edgesr("train", folder, "mine", "--repair", "--sensor", "area", fails=True)
+def test_repair_with_a_clean_sensor_is_refused(edgesr, pairs):
+    assert "--repair" in edgesr("train", pairs, "mine", "--repair", "--sensor", "area", fails=True)

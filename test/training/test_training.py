@@ -19,8 +19,8 @@ from edgesr_ros.core.methods.weights import read_tensors
 from edgesr_ros.evaluation.demo import motorcycle
 from edgesr_ros.files.scenes import read_scenes
 from edgesr_ros.training import fast, loop
-from edgesr_ros.training.crops import CropSource
 from edgesr_ros.training.fast import FastTask, make_example
+from edgesr_ros.training.observer import Observer
 from edgesr_ros.training.side_loss import side_loss
 
 
@@ -60,7 +60,9 @@ def test_training_learns_and_resumes_exactly(folder, tmp_path, monkeypatch):
 @pytest.mark.parametrize("sensor", ["tof", "point", "area"])
 def test_the_gradient_is_that_of_the_loss(folder, sensor):
     rng = np.random.default_rng(1)
-    evidence, truth = make_example(SENSORS[sensor], CropSource(read_scenes(folder), 0), rng)
+    evidence, truth = make_example(
+        SENSORS[sensor], Observer(SENSORS[sensor], read_scenes(folder), 0), rng
+    )
     outputs = rng.normal(0, 0.3, (len(truth), OUTPUTS, 16)).astype(np.float32)
 
     def loss(values, gradient):

@@ -25,6 +25,9 @@ class Method(Protocol):
     ) -> tuple[Surface, Memory]:
         """From contiguous RGB of the shape `samples.shape`."""
 
+    def complete(self, color: Bytes, samples: Samples, surface: Surface) -> Surface:
+        """The step's surface, with the holes filled that `fill_holes` asks for."""
+
 
 def check_agreement(method: Method, reference: Method) -> None:
     """At each of the paper's factors."""

@@ -8,6 +8,7 @@ from edgesr_ros.core.arrays import Array
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.methods.align.stream import AlignmentMemory
 from edgesr_ros.core.methods.history.stage import History
+from edgesr_ros.core.methods.repair.method import Sharpness
 
 JITTER = 5e-4  # radians and metres by which a transform from /tf may vary and still be the same
 
@@ -27,7 +28,9 @@ class Memory(NamedTuple):
 
     stamp: float | None = None  # of the last frame, in seconds
     setup: Setup | None = None  # that the stream began with; another one starts afresh
-    aligned: Samples | None = None  # the last frame's, in and out of view, if `align` acts
+    measured: Samples | None = None  # a camera's last frame, in and out of view, as aligned
     alignment: AlignmentMemory = AlignmentMemory()
     history: History | None = None
-    sharp_frames: int = 0  # in a row that needed no repair
+    is_exact: bool = False  # whether the last frame had no noise
+    sharpness: Sharpness = Sharpness()
+    fattening: float | None = None  # samples by which the camera's near objects grow

@@ -8,6 +8,8 @@ import numpy as np
 from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
 from edgesr_ros.core.backends.cpu import kernels
 from edgesr_ros.core.backends.cpu.integer_network import IntegerNetwork
+from edgesr_ros.core.backends.cpu.integer_surfaces import IntegerSurfaceNetwork
+from edgesr_ros.core.backends.cpu.pyramid import fit_surfaces
 from edgesr_ros.core.methods.fast.cells import BAND, in_whole_cells
 from edgesr_ros.core.methods.fast.fill import FillRules
 from edgesr_ros.core.methods.fast.graph import link_cells, node_features
@@ -16,6 +18,7 @@ from edgesr_ros.core.methods.fast.shadows import Shadows
 from edgesr_ros.core.methods.fast.sides import SideRules, Sides
 from edgesr_ros.core.methods.fast.survey import Evidence
 from edgesr_ros.core.methods.surface import Surface
+from edgesr_ros.core.methods.surfaces.stage import SurfaceModel
 from edgesr_ros.core.methods.weight_files import Weights
 from edgesr_ros.core.runtime.lanes import FIXED_STEP, LANES, aligned
 
@@ -42,6 +45,15 @@ class CpuBackend:
 
         precision = "float32" if self._network_device == "cpu" else self._precision
         return Runner(network_from(weights), self._network_device, precision)
+
+    def load_surfaces(self, weights: Weights) -> SurfaceModel:
+        if self._network_device == "cpu" and self._precision == "auto":
+            network = IntegerSurfaceNetwork(weights)
+            return lambda grid, *features: fit_surfaces(grid, network.forward(*features))
+        from edgesr_ros.core.methods.surfaces.model import torch_runtime
+
+        precision = "float32" if self._network_device == "cpu" else self._precision
+        return torch_runtime(weights, self._network_device, precision)
 
     def frame(self) -> AbstractContextManager[None]:
         return nullcontext()

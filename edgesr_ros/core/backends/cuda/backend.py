@@ -21,6 +21,8 @@ from edgesr_ros.core.methods.fast.shadows import Shadows
 from edgesr_ros.core.methods.fast.sides import SideRules, Sides
 from edgesr_ros.core.methods.fast.survey import Evidence
 from edgesr_ros.core.methods.surface import Surface
+from edgesr_ros.core.methods.surfaces.model import torch_runtime
+from edgesr_ros.core.methods.surfaces.stage import SurfaceModel
 from edgesr_ros.core.methods.weight_files import Weights
 from edgesr_ros.core.runtime.lanes import LANES
 from edgesr_ros.core.runtime.torch_runner import Device
@@ -34,6 +36,7 @@ class CudaBackend:
     def __init__(self, device: str, precision: str) -> None:
         self.cautions: list[str] = []
         self._device = Device(device, precision)
+        self._place = device, precision
         stream = self._device.stream
         self._stream = cuda.external_stream(stream.cuda_stream) if stream else 0
         self._uploaded: dict[int, tuple[Array, Tensor]] = {}
@@ -41,6 +44,9 @@ class CudaBackend:
     def load_network(self, weights: Weights) -> Runtime:
         network, stream = self._device.adopt(network_from(weights)), self._device.stream
         return GraphedNetwork(network, stream) if stream else network
+
+    def load_surfaces(self, weights: Weights) -> SurfaceModel:
+        return torch_runtime(weights, *self._place)
 
     @contextmanager
     def frame(self) -> Iterator[None]:

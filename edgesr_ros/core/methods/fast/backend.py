@@ -10,6 +10,7 @@ from edgesr_ros.core.methods.fast.shadows import Shadows
 from edgesr_ros.core.methods.fast.sides import SideRules, Sides
 from edgesr_ros.core.methods.fast.survey import Evidence
 from edgesr_ros.core.methods.surface import Surface
+from edgesr_ros.core.methods.surfaces.stage import SurfaceModel
 from edgesr_ros.core.methods.weight_files import Weights
 
 Held = Any  # an array that stays where the back end computes
@@ -19,6 +20,8 @@ class Backend(Protocol):
     cautions: list[str]  # why it is slower than the user may expect
 
     def load_network(self, weights: Weights) -> Runtime: ...
+
+    def load_surfaces(self, weights: Weights) -> SurfaceModel: ...
 
     def frame(self) -> AbstractContextManager[None]:
         """Encloses the calls below."""

@@ -10,14 +10,15 @@ from edgesr_ros.core.runtime.jit import inlined, kernel, single, unsigned
 
 STRAY_CONFIDENCE = 0.2  # where a lone near sample was rejected: it may have been a thing
 LEAST_CONFIDENCE = 0.01  # as 0 means that a pixel is empty
+SURE = 0.95  # a more confident sample is not worth the time that a cap takes
 FOOTPRINT = 0.6  # half the side, in spacings, of the square in which a sample's trust counts
 
 
 def lower_confidence(surface: Surface, planes: Planes, samples: Samples, trust: Floats) -> None:
-    """`trust` is the repair's, for each sample or for none."""
+    """`trust` is each sample's own confidence."""
     reach = single(FOOTPRINT * planes.spacing)
     _doubt_strays(planes, surface.depth, surface.confidence, reach)
-    _doubt_repairs(samples.u, samples.v, trust, surface.confidence, reach)
+    _doubt_samples(samples.u, samples.v, trust, surface.confidence, reach)
 
 
 @kernel
@@ -32,10 +33,10 @@ def _doubt_strays(planes: Planes, depth: Floats, confidence: Floats, reach: floa
 
 
 @kernel
-def _doubt_repairs(u: Floats, v: Floats, trust: Floats, confidence: Floats, reach: float) -> None:
+def _doubt_samples(u: Floats, v: Floats, trust: Floats, confidence: Floats, reach: float) -> None:
     for i in range(trust.shape[0]):
         for j in range(trust.shape[1]):
-            if trust[i, j] < 1:
+            if trust[i, j] < SURE:
                 _cap(
                     confidence, u[i, j], v[i, j], reach, max(trust[i, j], single(LEAST_CONFIDENCE))
                 )

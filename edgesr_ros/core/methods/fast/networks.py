@@ -1,11 +1,14 @@
 """Loads the networks that a sensor needs onto a back end."""
 
+from collections import defaultdict
+
 from edgesr_ros.core.arrays import Array, Floats, Mask
 from edgesr_ros.core.methods.fast.backend import Backend, Held
 from edgesr_ros.core.methods.fast.layers import REPAIR_MODEL, read_network, read_repair_network
 from edgesr_ros.core.methods.fast.mirror import from_both_views
 from edgesr_ros.core.methods.fast.survey import Evidence
 from edgesr_ros.core.methods.sensors import Sensor
+from edgesr_ros.core.methods.surfaces.layout import SURFACE_MODEL, read_surface_network
 from edgesr_ros.core.methods.weight_files import read_arrays
 
 
@@ -15,13 +18,14 @@ class Networks:
     def __init__(self, sensor: Sensor, weights: str, backend: Backend) -> None:
         self._backend = backend
         _, header = read_arrays(weights) if weights else ({}, {})
-        is_for_repair = sensor.is_camera and header.get("model") == REPAIR_MODEL
-        for_edges = read_network(f"fast_{sensor.name}", "" if is_for_repair else weights)
+        edge_model = f"fast_{sensor.name}"
+        is_for_samples = sensor.is_camera and header.get("model") in (REPAIR_MODEL, SURFACE_MODEL)
+        paths = defaultdict(str, {header["model"] if is_for_samples else edge_model: weights})
+        for_edges = read_network(edge_model, paths[edge_model])
         if sensor.is_camera:  # whose frames have no time for a second view
             self._edges = backend.load_network(for_edges)
-            self._repair = backend.load_network(
-                read_repair_network(weights if is_for_repair else "")
-            )
+            self._repair = backend.load_network(read_repair_network(paths[REPAIR_MODEL]))
+            self.surfaces = backend.load_surfaces(read_surface_network(paths[SURFACE_MODEL]))
         else:
             self._edges = from_both_views(for_edges, backend.load_network)
 

@@ -5,6 +5,7 @@ import numpy as np
 from edgesr_ros.core.arrays import Bytes, Floats
 from edgesr_ros.core.geometry.occlusion import visible_samples
 from edgesr_ros.core.geometry.samples import Samples
+from edgesr_ros.core.methods.enclosed_holes import with_enclosed_holes_filled
 from edgesr_ros.core.methods.memory import Memory
 from edgesr_ros.core.methods.paper.filling import fill
 from edgesr_ros.core.methods.paper.grid import register_grid
@@ -56,6 +57,10 @@ class PaperMethod:
         depth[nearest < 0] = np.nan
         confidence = np.where(depth > 0, 1 - strength / 2, np.float32(0))
         return Surface(depth, edges * np.uint8(255), confidence), memory
+
+    def complete(self, color: Bytes, samples: Samples, surface: Surface) -> Surface:
+        limits = self._settings.fill_holes, self._settings.max_gap
+        return with_enclosed_holes_filled(surface, max(samples.spacing, 1), *limits)
 
     def _edge_strength(self, color: Bytes, levels: Floats, factor: int) -> Floats:
         overlap, strips = 6 * factor + 16, []  # more than the network sees

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
+from edgesr_ros.core.geometry.lookup import color_at
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.runtime.jit import inlined, single, unsigned
 from edgesr_ros.core.runtime.lanes import LANES
@@ -43,8 +44,8 @@ def inner(channels: Floats) -> Floats:
     return channels[..., MARGIN:-MARGIN, MARGIN:-MARGIN]
 
 
-def suspect_cells(channels: Floats, *, only_worst: bool = False) -> Mask:
-    """The cells near a jump, however smeared, or near a hole. The worst are next to a jump."""
+def suspect_cells(channels: Floats) -> tuple[Mask, Mask]:
+    """The cells near a jump, however smeared, or near a hole; and those next to a jump."""
     shape = np.array(inner(channels).shape[1:]) // CELL_SAMPLES
     means, spans = np.zeros(shape + 2 * WIDE_STRIDE, np.float32), np.empty(shape, np.float32)
     _sum_up_row(len(spans), channels, means, spans)
@@ -53,9 +54,8 @@ def suspect_cells(channels: Floats, *, only_worst: bool = False) -> Mask:
     # The middle of a ramp is straight, and lies between the bends at its ends.
     suspects = cv2.morphologyEx(ramps, cv2.MORPH_CLOSE, _square(WIDE_STRIDE))
     suspects |= cv2.dilate(jumps, _square(JUMP_REACH)) | cv2.dilate(is_empty, _square(HOLE_REACH))
-    if only_worst:
-        suspects = cv2.dilate(jumps, _square(1))
-    return (suspects & cv2.dilate(1 - is_empty, _square(1))) > 0
+    has_samples = cv2.dilate(1 - is_empty, _square(1))
+    return (suspects & has_samples) > 0, (cv2.dilate(jumps, _square(1)) & has_samples) > 0
 
 
 def grid_of(channels: Floats, cells: Mask) -> Grid:
@@ -70,21 +70,12 @@ def _square(reach: int) -> Bytes:
 
 @parallel
 def _fill_row(i: int, color: Bytes, u: Floats, v: Floats, z: Floats, channels: Floats) -> None:
-    height, width = color.shape[:2]
     for j in range(z.shape[1]):
         if z[i, j] > 0:
-            x = min(max(u[i, j], single(0)), single(width - 1))
-            y = min(max(v[i, j], single(0)), single(height - 1))
-            left, top = unsigned(x), unsigned(y)
-            right, bottom = unsigned(min(left + 1, width - 1)), unsigned(min(top + 1, height - 1))
-            across, down = x - single(left), y - single(top)
             row, column = unsigned(i + MARGIN), unsigned(j + MARGIN)
             channels[W, row, column] = single(1) / z[i, j]
-            for c in range(3):
-                upper, lower = single(color[top, left, c]), single(color[bottom, left, c])
-                upper += across * (single(color[top, right, c]) - upper)
-                lower += across * (single(color[bottom, right, c]) - lower)
-                channels[RED + c, row, column] = upper + down * (lower - upper)
+            for c, level in enumerate(color_at(color, u[i, j], v[i, j])):
+                channels[RED + c, row, column] = level
 
 
 @parallel

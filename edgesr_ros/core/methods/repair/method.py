@@ -1,7 +1,7 @@
 """The repair stage, a call per step."""
 
-import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,6 @@ from edgesr_ros.core.methods.repair.grid import (
     sample_channels,
     suspect_cells,
 )
-from edgesr_ros.core.methods.repair.obstacles import keep_obstacles
 from edgesr_ros.core.methods.repair.surfaces import keep_surfaces
 from edgesr_ros.core.methods.repair.verdicts import Verdicts, judge_samples
 
@@ -29,46 +28,70 @@ PROBE_TILES, PROBE_SIDE = 6, 16  # the part of a frame that tells its camera's k
 # The probe's mean logit from which a camera counts as not sharp. Flying pixels left on a soft one
 # cost more than a needless repair.
 LEAST_FAULTINESS = -1.0
-# A stream that has been clearly sharp for so many frames is probed only once in as many.
-CLEARLY_SHARP, PROBE_PERIOD = -2.0, 4
+# A stream changes its mind only when the mean of its latest probes is this far past that.
+HYSTERESIS, REMEMBERED_PROBES = 0.75, 16
+# While it is this far off, only one frame in so many is probed.
+CLEAR, PROBE_PERIOD = 1.0, 4
 DENSE = 0.7  # pixels; closer samples hide much of each other's ramp, and gain even if sharp
 
 # These bound the time. Samples SPARSE pixels apart or more are mostly a ToF camera's, whose faults
 # lie close to its jumps.
 MOST_CELLS, MOST_SPARSE_CELLS, SPARSE = 80_000, 16_000, 2.5
-ALL_TRUSTED = np.empty((0, 0), np.float32)
+
+
+class Sharpness(NamedTuple):
+    """What a stream has shown of its camera's kind."""
+
+    logit: float = 0.0  # of its not being sharp: the mean of the latest probes
+    probes: int = 0
+    is_sharp: bool = False
+    frames: int = 0
+
+    @property
+    def is_due(self) -> bool:
+        is_clear = self.probes >= PROBE_PERIOD and abs(self.logit - LEAST_FAULTINESS) > CLEAR
+        return not is_clear or self.frames % PROBE_PERIOD == 0
+
+    def after(self, logit: float) -> "Sharpness":
+        mean = self.logit + (logit - self.logit) / min(self.probes + 1, REMEMBERED_PROBES)
+        hysteresis = (HYSTERESIS if self.is_sharp else -HYSTERESIS) if self.probes else 0
+        return Sharpness(mean, self.probes + 1, mean < LEAST_FAULTINESS + hysteresis, self.frames)
 
 
 class Repaired(NamedTuple):
     samples: Samples
-    trust: Floats = ALL_TRUSTED  # 0 to 1 per sample
-    sharp_frames: int = 0  # in a row, up to this one
+    trust: Floats  # 0 to 1 per sample
+    sharpness: Sharpness
 
 
-def repair_samples(color: Bytes, samples: Samples, network: Network, sharp_frames: int) -> Repaired:
+def repair_samples(
+    color: Bytes, samples: Samples, network: Network, sharpness: Sharpness
+) -> Repaired:
     """Keeps, replaces or drops each sample near a jump or a hole. None moves, and no hole fills."""
-    if sharp_frames > PROBE_PERIOD and sharp_frames % PROBE_PERIOD:
-        return Repaired(samples, sharp_frames=sharp_frames + 1)
+    sharpness = sharpness._replace(frames=sharpness.frames + 1)
+    untouched = partial(Repaired, samples, np.ones_like(samples.z))
+    if sharpness.is_sharp and not sharpness.is_due:
+        return untouched(sharpness)
     channels = sample_channels(color, samples)
-    cells = suspect_cells(channels)
-    if not cells.any():
-        return Repaired(samples)
-    logit = faultiness(channels, cells, network) if samples.spacing > DENSE else math.inf
-    if logit < LEAST_FAULTINESS:
-        # Without a jump, a frame shows nothing of what its camera does to one.
-        is_proof = logit < CLEARLY_SHARP and suspect_cells(channels, only_worst=True).any()
-        return Repaired(samples, sharp_frames=sharp_frames + 1 if is_proof else 0)
+    cells, worst = suspect_cells(channels)
+    if samples.spacing > DENSE and sharpness.is_due and cells.any():
+        probed = sharpness.after(faultiness(channels, cells, network))
+        if not worst.any() and not sharpness.probes:
+            # Without a jump, a frame shows nothing of what its camera does to one.
+            cells &= not probed.is_sharp
+        elif worst.any():
+            sharpness = probed
     if np.count_nonzero(cells) > (MOST_CELLS if samples.spacing < SPARSE else MOST_SPARSE_CELLS):
-        cells = suspect_cells(channels, only_worst=True)
-        if not cells.any():
-            return Repaired(samples)
+        cells = worst
+    if sharpness.is_sharp or not cells.any():
+        return untouched(sharpness)
     grid = grid_of(channels, cells)
     verdicts = _lawful_verdicts(grid, network(describe_samples(grid), cells))
     rows, columns = samples.z.shape
     w, trust = (inner(x)[:rows, :columns] for x in verdicts)
     with np.errstate(divide="ignore"):
         z = np.where(w > 0, 1 / w, np.float32(np.nan))
-    return Repaired(samples._replace(z=z), trust.copy())
+    return Repaired(samples._replace(z=z), trust.copy(), sharpness)
 
 
 def faultiness(channels: Floats, cells: Mask, network: Network) -> float:
@@ -79,7 +102,7 @@ def faultiness(channels: Floats, cells: Mask, network: Network) -> float:
 
 def _lawful_verdicts(grid: Grid, outputs: Floats) -> Verdicts:
     verdicts = settle_verdicts(grid.channels, judge_samples(grid, outputs))
-    return keep_obstacles(grid.channels, keep_surfaces(grid.channels[W], verdicts))
+    return keep_surfaces(grid.channels[W], verdicts)
 
 
 def _probe(cells: Mask) -> Mask:

@@ -190,3 +190,6 @@ summed, greatest = _reduction(_instruction("fadd")), _reduction(extreme(">"))
 # Each pixel's right or lower neighbour, given its 4x4 cell and the next cell that way.
 lanes_beside = _rearrangement([n + 1 if n % 4 < 3 else n + 13 for n in range(LANES)])
 lanes_below = _rearrangement([n + 4 for n in range(LANES)])
+# Every second of 32 values; and the first halves of two lanes, by turns.
+evens = _rearrangement(list(range(0, 2 * LANES, 2)))
+interleaved = _rearrangement([n // 2 + n % 2 * LANES for n in range(LANES)])

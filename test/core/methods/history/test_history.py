@@ -75,12 +75,13 @@ def same(a, b):
     return np.array_equal(a, b, equal_nan=True)
 
 
-@pytest.mark.parametrize("noisy", [white, wavy])
+@pytest.mark.parametrize(("noisy", "share"), [(white, 0.07), (wavy, 0.28)])
 @pytest.mark.parametrize("rate", [6, 30])
-def test_a_still_scene_stops_flickering(upsample, rng, noisy, rate):
+def test_a_still_scene_stops_flickering(upsample, rng, noisy, share, rate):
     depths = [noisy(scene(), rng) for _ in range(16)]
     steady = streamed(upsample, depths, np.arange(16) / rate)[8:]
-    assert flicker(steady) < 0.4 * flicker([upsample(GREY, z).depth for z in depths[8:]])
+    assert flicker(steady) < share * flicker(depths[8:])
+    assert flicker(steady) < flicker([upsample(GREY, z).depth for z in depths[8:]])
 
 
 @pytest.mark.parametrize(

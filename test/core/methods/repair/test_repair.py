@@ -1,5 +1,7 @@
 """Cameras that fatten, fray and smear their outlines, through the whole product."""
 
+from itertools import accumulate
+
 import cv2
 import numpy as np
 import pytest
@@ -185,13 +187,27 @@ def test_a_frame_over_the_budget_still_gets_its_steps_back(upsample, monkeypatch
     assert count_between(upsample(color, smeared(depth, 4), rig).depth) < 200
 
 
-@pytest.mark.parametrize(("before", "frames_late"), [(BOX[:1], 0), (BOX, 3)], ids=["wall", "sharp"])
-def test_a_stream_notices_that_its_camera_is_soft(before, frames_late):
+def test_a_bare_wall_does_not_make_a_stream_take_its_camera_for_sharp():
     rig, upsample = make_rig(3, (240, 180), baseline=0.02), Upsampler(device="cpu", history=0)
-    color, depth = photograph(before, rig)
+    color, depth = photograph(BOX[:1], rig)
     depth[10:14, 10:14] = np.nan
     for frame in range(9):
         upsample(color, depth, rig, frame / 30)
     color, depth = photograph(BOX, rig)
-    results = [upsample(color, smeared(depth, 4), rig, (9 + n) / 30) for n in range(6)]
-    assert sum(count_between(result.depth) > 200 for result in results) == frames_late
+    assert count_between(upsample(color, smeared(depth, 4), rig, 0.3).depth) < 200
+
+
+def kinds(logits):
+    states = accumulate(logits, method.Sharpness.after, initial=method.Sharpness())
+    return [state.is_sharp for state in states][1:]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_borderline_camera_is_not_repaired_by_turns(seed):
+    logits = np.random.default_rng(seed).normal(method.LEAST_FAULTINESS, 0.7, 200)
+    assert np.count_nonzero(np.diff(kinds(logits))) <= 1
+
+
+def test_a_stream_notices_that_its_camera_has_become_soft():
+    found = kinds(50 * [-4] + 20 * [3])
+    assert found[50] and not any(found[62:])

@@ -1,4 +1,4 @@
-"""Fills the holes that lie within one smooth surface, such as dark print on a mug."""
+"""Which holes `fill_holes` means, and a filler for the methods that have no surface model."""
 
 import cv2
 import numpy as np
@@ -11,20 +11,26 @@ ROUGHEST_RIM = 0.02  # the share of the depth by which a rim may leave the surfa
 STIFFNESS = 1e-4  # keeps the surface through a narrow rim from curving
 
 
-def fill_enclosed_holes(surface: Surface, spacing: float, widest: float, max_gap: float) -> None:
-    """Each hole takes the quadric, in inverse depth, through its rim, if the whole rim is on it.
-
-    `widest` and `max_gap` are in spacings. A hole's width is that of the largest disc in it.
-    """
+def narrow_holes(surface: Surface, spacing: float, widest: float, max_gap: float) -> Mask:
+    """The pixels of the holes whose largest disc is at most `widest` spacings across."""
     is_empty = np.isnan(surface.depth)
-    count, labels, boxes, centres = cv2.connectedComponentsWithStats(is_empty.view(np.uint8))
-    rows, columns = np.nonzero(is_empty)
-    holes = labels[rows, columns]
-    radii = np.zeros(count, np.float32)
-    inland = cv2.distanceTransform(is_empty.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
-    np.maximum.at(radii, holes, inland[rows, columns])
     # The samples around a hole have already reached `max_gap` into it from either side.
-    is_fillable = 2 * ((radii - 1) / spacing + max_gap) - 1 <= widest
+    radius = ((widest + 1) / 2 - max_gap) * spacing + 1
+    inland = cv2.distanceTransform(np.pad(is_empty, 1).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
+    count, labels = cv2.connectedComponents(is_empty.view(np.uint8))
+    is_narrow = np.ones(count, bool)
+    is_narrow[labels[inland[1:-1, 1:-1] > radius]] = False
+    return is_empty & is_narrow[labels]
+
+
+def with_enclosed_holes_filled(
+    surface: Surface, spacing: float, widest: float, max_gap: float
+) -> Surface:
+    """Each hole takes the quadric, in inverse depth, through its rim, if the whole rim is on it."""
+    is_empty, is_narrow = np.isnan(surface.depth), narrow_holes(surface, spacing, widest, max_gap)
+    count, labels, boxes, centres = cv2.connectedComponentsWithStats(is_narrow.view(np.uint8))
+    rows, columns = np.nonzero(is_narrow)
+    holes, is_fillable = labels[rows, columns], np.ones(count, bool)
     is_fillable[np.concatenate([[0], labels[0], labels[-1], labels[:, 0], labels[:, -1]])] = False
     rows, columns, holes = (x[is_fillable[holes]] for x in (rows, columns, holes))
 
@@ -43,11 +49,13 @@ def fill_enclosed_holes(surface: Surface, spacing: float, widest: float, max_gap
     is_fillable[holes[w <= 0]] = False
     filled = is_fillable[holes]
     at = rows[filled], columns[filled]
+    surface = Surface._make(image.copy() for image in surface)
     surface.depth[at], surface.confidence[at], surface.edges[at] = (
         1 / w[filled],
         FILLED_CONFIDENCE,
         0,
     )
+    return surface
 
 
 def _rims(is_empty: Mask, rows: Array, columns: Array, holes: Array, width: int) -> Array:

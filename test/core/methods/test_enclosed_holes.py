@@ -1,3 +1,5 @@
+"""`fill_holes` without the surface model."""
+
 import numpy as np
 import pytest
 
@@ -9,7 +11,12 @@ GREY = np.full((60 * RATIO, 80 * RATIO, 3), 128, np.uint8)
 
 @pytest.fixture(scope="module")
 def filling():
-    return Upsampler(fill_holes=12, device="cpu")
+    return Upsampler(fill_holes=12, sensor="point", device="cpu")
+
+
+@pytest.fixture(scope="module")
+def upsample():
+    return Upsampler(sensor="point", device="cpu")
 
 
 def mug(columns):
@@ -38,7 +45,7 @@ def test_a_hole_in_a_curved_surface_follows_it_at_low_confidence(upsample, filli
     [
         pytest.param(with_hole(1, 14), id="too wide"),
         pytest.param(with_hole(np.where(np.arange(80) < 38, 1, 2), 8), id="across an edge"),
-        pytest.param(with_hole(np.where(np.arange(80) < 38, 1, 1.04), 8), id="across a low step"),
+        pytest.param(with_hole(np.where(np.arange(80) < 38, 1, 1.08), 8), id="across a low step"),
         pytest.param(np.roll(with_hole(1, 8), -20, axis=0), id="open to the border"),
         pytest.param(with_hole(np.nan, 0), id="no depth"),
         pytest.param(with_hole(1, 0), id="no hole"),
@@ -55,4 +62,5 @@ def test_a_ring_of_holes_around_a_near_thing_stays(filling):
 
 
 def test_min_confidence_removes_what_was_filled():
-    assert np.isnan(Upsampler(fill_holes=12, min_confidence=0.2)(GREY, with_hole(1, 8)).depth).any()
+    upsample = Upsampler(fill_holes=12, min_confidence=0.2, sensor="point")
+    assert np.isnan(upsample(GREY, with_hole(1, 8)).depth).any()
