@@ -26,6 +26,8 @@ STANDARD_DATA = {
     "area": ("middlebury/test",),
     "rig": ("bags/tof_vga", "bags/tof_1280"),
     "real": ("real/stereo",),
+    "flat": ("real/flat",),
+    "safety": (),
     "alignment": ("middlebury/test", "sequences/tum_fr1_xyz", "sequences/hololens"),
     "speed": ("bags/tof_vga", "bags/kinect_v2"),
     "slam": ("sequences/tum_fr1_xyz", "sequences/icl_living_room_2", "sequences/hololens"),
@@ -52,6 +54,13 @@ _EXISTING = click.Path(exists=True, path_type=Path)
 @click.option(
     "--intrinsics", type=float, nargs=4, help="slam, alignment: FX FY CX CY of another camera."
 )
+@click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=1,
+    show_default=True,
+    help="safety: of its scenes.",
+)
 @report_option
 @overwrite_option
 @camera_options
@@ -64,16 +73,17 @@ def benchmark(
     generated: bool,
     ground_truth: str,
     intrinsics: tuple[float, ...] | None,
+    seed: int,
     report: Path | None,
     overwrite: bool,
     **options: Any,
 ) -> None:
     """Score both methods beside their peers.
 
-    PATHS are folders of scenes (point, area) or of frames with truth (real), bags (rig, speed) or
-    TUM-layout sequences (slam); video takes scenes, or a bag of a camera that stands still, and
-    alignment takes scenes or sequences. Without any, the suite runs on the standard data;
-    docs/results.md says where to get it.
+    PATHS are folders of scenes (point, area), of frames with truth (real) or of frames with marked
+    planes (flat); bags (rig, speed); or TUM-layout sequences (slam). video takes scenes, or a bag
+    of a camera that stands still, and alignment takes scenes or sequences. Without any, the suite
+    runs on the standard data; docs/results.md says where to get it. safety renders its own.
 
     \b
       edgesr benchmark point my_scenes --report report
@@ -81,11 +91,24 @@ def benchmark(
       edgesr benchmark speed --generated
     """
     from edgesr_ros.evaluation.report import Report
-    from edgesr_ros.evaluation.suites import Run, alignment, levels, real, rig, slam, speed, video
+    from edgesr_ros.evaluation.suites import (
+        Run,
+        alignment,
+        flat,
+        levels,
+        real,
+        rig,
+        safety,
+        slam,
+        speed,
+        video,
+    )
 
     values, topics = chosen(options)
     settings = Settings(**values)
-    if not (paths or data or (generated and suite in ("speed", "slam"))):
+    if suite == "safety" and paths:
+        raise InputError("The safety suite renders its own scenes; leave PATHS out.")
+    if not (paths or data or suite == "safety" or (generated and suite in ("speed", "slam"))):
         raise InputError("There is no data; give PATHS, or set EDGESR_DATA (see docs/results.md).")
     if settings.weights and len(methods) != 1:
         raise InputError("Weights belong to one method; name it with --method.")
@@ -99,17 +122,21 @@ def benchmark(
 
     given_paths = paths
     paths = paths or tuple(Path(data or "", name) for name in STANDARD_DATA[suite])
-    job = {
+    jobs = {
         "point": partial(levels.run_levels, run, "point"),
         "area": partial(levels.run_levels, run, "area"),
         "rig": partial(rig.run_rig, run),
         "real": partial(real.run_real, run),
+        "flat": partial(flat.run_flat, run),
         "alignment": partial(alignment.run_alignment, run, intrinsics=intrinsics),
         "speed": partial(speed.run_speed, run),
         "video": partial(video.run_video, run),
         "slam": partial(slam.run_slam, run, intrinsics=intrinsics),
-    }[suite]
-    steps: list[Callable[[], None]] = [partial(job, path) for path in paths]
+    }
+    steps: list[Callable[[], None]] = [partial(jobs[suite], path) for path in paths]
+    if suite == "safety":
+        numbers = range(len(safety.families(settings.voxel_size)))
+        steps = [partial(safety.run_safety, run, seed, m, n) for m in methods for n in numbers]
     if suite == "speed":
         steps = [partial(speed.run_generated_speed, run)] if generated else steps
         steps += [partial(speed.run_scaling, run)] if "fast" in run.methods else []

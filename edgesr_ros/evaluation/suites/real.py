@@ -20,6 +20,7 @@ from edgesr_ros.evaluation.timing import timed
 from edgesr_ros.files.images import read_color, read_depth
 
 MEDIAN_RADII = 2.5, 6  # spacings
+WIDEST_HOLE, SURE, RIGHT = 100, 0.8, 0.025
 LAYOUT = "color.jpg or color.png, depth.png and truth.png"
 
 
@@ -30,6 +31,8 @@ def run_real(run: Run, folder: Path) -> None:
     upsamplers = {name: run.upsampler(method=name) for name in run.methods}
     unit = np.float32(run.settings.depth_unit)
     scores: dict[str, list[Scores]] = defaultdict(list)
+    filling = {name: run.upsampler(method=name, fill_holes=WIDEST_HOLE) for name in run.methods}
+    with_holes: dict[str, list[Scores]] = defaultdict(list)
     for place in places:
         color, counts, true_counts = _read_frame(place)
         given = _enlarged(counts * unit, color, cv2.INTER_NEAREST_EXACT)
@@ -41,11 +44,36 @@ def run_real(run: Run, folder: Path) -> None:
             if run.with_pictures:
                 picture = scene_picture(result, given / unit, (truth / unit).astype(np.float32))
                 run.report.add_picture(f"{place.name}, {name}", picture)
+        whole_truth = np.where(true_counts > 0, true_counts * unit, np.float32(np.nan))
+        with_holes["the input"].append(rig_scores(given, whole_truth))
+        for name, upsampler in filling.items():
+            result = upsampler(color, counts)
+            found = rig_scores(result.depth * unit, whole_truth)
+            with_holes[name].append(
+                found | _sureness(result.depth * unit, result.confidence, whole_truth)
+            )
         for name, peer in _peers(color, fill_from_nearest(counts * unit)).items():
             output, time = timed(peer)
             scores[name].append(rig_scores(output, truth) | {"time ms": time})
     rows = {name: mean_scores(rows) for name, rows in scores.items()}
     run.add_comparison(Table(f"real, {folder.name}", rows), "error mm", "time ms")
+    rows = {name: mean_scores(rows) for name, rows in with_holes.items()}
+    for row in rows.values():
+        row["error over the input's"] = row["error mm"] / rows["the input"]["error mm"]
+    note = (
+        f"With fill_holes={WIDEST_HOLE}, over every pixel with truth. Sure pixels have a "
+        f"confidence above {SURE}, and are right within {RIGHT:.1%}."
+    )
+    run.report.tables.append(Table(f"real, {folder.name}: with holes", rows, note))
+
+
+def _sureness(depth: Floats, confidence: Floats, truth: Floats) -> Scores:
+    is_sure = (confidence > SURE) & (truth > 0)
+    right = np.sum(is_sure & (np.abs(depth - truth) < RIGHT * truth))
+    return {
+        "sure %": 100 * float(is_sure.sum() / max(np.sum(truth > 0), 1)),
+        "right of the sure %": 100 * float(right / is_sure.sum()) if is_sure.any() else np.nan,
+    }
 
 
 def _read_frame(place: Path) -> tuple[Bytes, Array, Array]:

@@ -28,10 +28,13 @@ PLAIN = "fast, without align and history"
 STAGES = {
     "rectify": "rectify colour",
     "rig_samples": "project samples",
+    "reduced": "reduce them",
     "fuse_with_history": "fuse them with history",
     "align_samples": "align them",
     "visible_samples": "hide them",
     "repair_samples": "repair them",
+    "fit_samples": "fit surfaces",
+    "guard_samples": "guard them",
     "fit_planes": "fit planes",
     "contested_cells": "find contested cells",
     "survey_cells": "survey them",
@@ -39,6 +42,7 @@ STAGES = {
     "choose_sides": "choose sides",
     "trace_edges": "trace edges",
     "fill": "fill",
+    "empty_unseen_objects": "empty black objects",
 }
 
 

@@ -1,0 +1,1 @@
+"""The scenes, cameras and checks of `edgesr benchmark safety`."""
