@@ -16,7 +16,7 @@ def furnished_view(
 ) -> tuple[Room, Array, float]:
     """With a pose that looks at something, and a focal length for a square image of `side`."""
     room = random_room(paints, rng, things=int(rng.choice([1, 4, 10, 16, 22])))
-    floor, focal = room.solids[1].centre[1] - 1, log_uniform(150, 400, rng)
+    floor, focal = room.solids[1].centre[1] - 1, log_uniform(120, 400, rng)
     ahead = floor * log_uniform(0.1, 3, rng)
     target = np.array([rng.normal(0, 0.2 * ahead), floor, ahead])
     spread = np.linalg.norm(target) * side / focal * rng.uniform(0.2, 0.5)
@@ -34,6 +34,16 @@ def furnished_view(
     pitch = -np.arctan2(y, np.hypot(x, z)) + rng.normal(0.05, 0.1)
     pose = yaw @ rigid_transform(np.degrees([pitch, 0, rng.normal(0, 0.1)]), (0, 0, 0))
     return FurnishedRoom(room, props), pose, focal
+
+
+def open_floor(room: Room, rng: np.random.Generator) -> tuple[Room, Array]:
+    """The room's floor in a wide hall, and the pose of a low robot that looks across it."""
+    hall, floor, *things = room.solids
+    hall = hall._replace(half_sizes=(30, 3, log_uniform(2, 30, rng)))
+    floor = floor._replace(half_sizes=(100, 1, 100))
+    place = 0, floor.centre[1] - 1 - log_uniform(0.2, 0.9, rng), 0
+    pose = rigid_transform((-rng.uniform(3, 20), 0, rng.normal(0, 3)), place)
+    return Room([hall, floor, *things[::4]], room.textures, room.lamp, room.ambient), pose
 
 
 def log_uniform(low: float, high: float, rng: np.random.Generator) -> float:

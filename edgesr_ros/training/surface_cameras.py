@@ -14,7 +14,7 @@ from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.files.scenes import Scene
 from edgesr_ros.simulation import faults
 from edgesr_ros.simulation.chip import StereoChip
-from edgesr_ros.simulation.furnishing import furnished_view, log_uniform
+from edgesr_ros.simulation.furnishing import furnished_view, log_uniform, open_floor
 from edgesr_ros.simulation.lidar import ring_pattern, rosette_pattern
 from edgesr_ros.simulation.rooms import Room
 from edgesr_ros.simulation.scans import Scan
@@ -24,15 +24,15 @@ from edgesr_ros.training.rigs import FOCAL, centred_camera, with_color_faults
 
 # Each kind's share of the examples. The first three are the repair's own.
 KINDS = {
-    "real pair": 0.36,
+    "real pair": 0.38,
     "rendered pair": 0.08,
     "soft tof": 0.04,
-    "chip": 0.18,
-    "terraces": 0.03,
+    "chip": 0.14,
+    "terraces": 0.06,
     "structured light": 0.05,
     "smeared tof": 0.04,
     "sharp tof": 0.16,
-    "finished": 0.04,
+    "finished": 0.03,
     "lidar": 0.02,
 }
 # Rooms are mostly planes. These shares see photographs, or the network would flatten every curve.
@@ -64,6 +64,8 @@ class SurfaceSource(CameraSource):
             own = color, truth = self._photograph(rng, is_stepped=kind == "sharp tof")
         else:
             room, pose, focal = self._room(rng)
+            if kind == "terraces" and rng.random() < 0.6:
+                room, pose = open_floor(room, rng)
             is_registered = rng.random() < 0.5 or kind in ("finished", "lidar")
             rig = _random_rig(focal, rng, is_registered=is_registered)
             own = color, truth = room.render(rig.color, pose)
@@ -142,11 +144,11 @@ def _at_centres(fine: Floats) -> Floats:
 
 def _random_chip(kind: str, typical_depth: float, rng: np.random.Generator) -> StereoChip:
     if kind == "terraces":
-        disparity = log_uniform(8, 50, rng)
+        disparity = log_uniform(7, 50, rng)
         return StereoChip(
-            focal_baseline=disparity * typical_depth, fattening=rng.choice([0, 1]),
+            focal_baseline=disparity * typical_depth, fattening=rng.choice([0, 0, 1]),
             fraying=rng.choice([0, 0.5]), smear=0, waves=rng.choice([0, 0.05, 0.15]),
-            grain=rng.choice([0, 0, 0.1]), step=rng.choice([1, 1, 0.5, 0.25]),
+            grain=rng.choice([0, 0, 0.1]), step=rng.choice([1, 1, 1, 0.5, 0.25]),
             shadow=rng.choice([0, 0.5]),
         )  # fmt: skip
     if kind == "structured light":
@@ -205,8 +207,10 @@ def _swept(sharp: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _with_dropouts(depth: Floats, color: Bytes, rng: np.random.Generator) -> Floats:
-    """Dark things return little or nothing, and holes hold strays."""
+    """Dark things return little or nothing, the range ends, and holes hold strays."""
     measured, grey = depth.copy(), color.max(axis=2)
+    if rng.random() < 0.25 and (depth > 0).any():
+        depth[depth > np.nanquantile(depth, rng.uniform(0.55, 0.95))] = np.nan
     if rng.random() < 0.4:
         is_dark = grey < min(np.quantile(grey, rng.uniform(0.02, 0.25)), 70)
         depth[is_dark & (rng.random(depth.shape) < rng.choice([0.3, 0.9, 1, 1]))] = np.nan

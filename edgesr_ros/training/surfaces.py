@@ -12,6 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from edgesr_ros.core.arrays import Bytes, Floats
 from edgesr_ros.core.backends.cpu.backend import CpuBackend
 from edgesr_ros.core.methods.fast.networks import Networks
+from edgesr_ros.core.methods.guard.relief import without_small_retreats
 from edgesr_ros.core.methods.repair.method import Network, Sharpness, repair_samples
 from edgesr_ros.core.methods.sensors import SENSORS
 from edgesr_ros.core.methods.surfaces.features import describe_levels
@@ -28,6 +29,7 @@ from edgesr_ros.training.surface_cameras import ONE_SURFACE, SurfaceSource
 TRUTH, WEIGHT = 7, 8
 CROP, HELD_OUT_EXAMPLES = 128, 96
 HOLE_WEIGHT, RELIEF_WEIGHT = 0.25, 4.0
+WRONG_WEIGHT = 2.5  # in the confidence's loss: a robot acts on a wrong sample that is called sure
 HOLE_WINDOW = 31  # holes with no sample in a square of this side teach only the confidence
 KNEES = 0.002, 0.006  # the errors from which the loss flattens, for quiet and for noisy cameras
 
@@ -71,8 +73,9 @@ def _loss(examples: Tensor, outputs: list[Tensor], knee: Tensor) -> Tensor:
     for e, v in (error, weight), (error.mT, weight.mT):  # the normals
         tilt = (e[..., 2:] - e[..., :-2]).abs()
         total += 0.12 * (v[..., 2:].minimum(v[..., :-2]) * torch.log1p(4 * tilt / knee)).mean()
-    is_right = (error.detach().abs() < RIGHT_WITHIN).float()
-    return total + 0.5 * binary_cross_entropy_with_logits(confidence, is_right, (truth > 0).float())
+    is_right = error.detach().abs() < RIGHT_WITHIN
+    costs = (truth > 0) * torch.where(is_right, 1, WRONG_WEIGHT)
+    return total + 0.35 * binary_cross_entropy_with_logits(confidence, is_right.float(), costs)
 
 
 def example_maker(
@@ -93,7 +96,7 @@ def _make_example(
         trust = np.ones_like(samples.z)
         if not is_sparse:
             repaired = repair_samples(color, samples, repair, Sharpness())
-            samples, trust = repaired.samples, repaired.trust
+            samples, trust = without_small_retreats(samples, repaired.samples), repaired.trust
         grid, median = sample_grid(color, samples, trust)
         known = grid[W] > 0
         u, v = (grid[c] * samples.spacing + len(color) / 2 for c in (X, Y))
