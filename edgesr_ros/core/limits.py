@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Bytes, Floats, Mask
+from edgesr_ros.core.geometry.occlusion import visible_samples
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.methods.surface import Surface
 from edgesr_ros.core.runtime.jit import inlined, kernel, unsigned
@@ -17,6 +18,18 @@ from edgesr_ros.settings import AlgorithmSettings
 KEPT_WIDTH = 2
 SAME_SURFACE = 0.04  # the largest step over that width, as a share of the depth
 UNEVEN_PITCH = 1.5  # samples this much sparser one way than the other need a limit each way
+
+
+def without_near_hiders(samples: Samples, near: float) -> Samples:
+    """Less the too near samples that would hide others, as a ToF camera's wrapped ones do.
+
+    The rest of them stay until `limit_range`, and keep the background from taking their place.
+    """
+    if not (near and any(samples.parallax) and (is_near := samples.z < near).any()):
+        return samples
+    behind = np.where(is_near, 2 * np.fmax.reduce(samples.z, None), samples.z)
+    is_covered = is_near & np.isnan(visible_samples(samples._replace(z=behind)).z)
+    return samples._replace(z=np.where(is_covered, np.float32(np.nan), samples.z))
 
 
 def limit_range(

@@ -9,7 +9,7 @@ from edgesr_ros.core.arrays import Array
 from edgesr_ros.core.backends.devices import load_method
 from edgesr_ros.core.body import Body
 from edgesr_ros.core.geometry.camera import Rig
-from edgesr_ros.core.limits import limit_range, without_unwanted
+from edgesr_ros.core.limits import limit_range, without_near_hiders, without_unwanted
 from edgesr_ros.core.methods.history.outlines import moving_margin
 from edgesr_ros.core.methods.memory import Memory, Setup
 from edgesr_ros.core.obstacles import Sight
@@ -43,22 +43,27 @@ class Pipeline:
         color, samples, camera, metres_per_unit = register(given, shot.depth, shot.rig, settings)
         masked = body.pixels(np.shape(given)[:2], samples.shape) if body else None
         rgb = color if color.ndim == 3 else cv2.cvtColor(color, cv2.COLOR_GRAY2RGB)
-        surface, memory = self.method.step(rgb, samples, shot.stamp, _continued(memory, shot))
+        before = _continued(memory, shot)
+        # A frame that repeats its stamp uses the alignment, but is no part of the history.
+        is_repeat = shot.stamp is not None and shot.stamp == before.stamp
+        samples = without_near_hiders(samples, settings.min_depth / metres_per_unit)
+        surface, memory = self.method.step(rgb, samples, None if is_repeat else shot.stamp, before)
         is_filled = None
         if settings.fill_holes:
             is_filled = np.isnan(surface.depth)
             surface = self.method.complete(rgb, samples, surface)
-        alignment = memory.alignment.status
-        if alignment and alignment.is_lost:
-            surface.confidence[:] *= LOST_CONFIDENCE
         limit_range(surface, samples, settings, metres_per_unit)
         sight = Sight(surface.depth, is_filled, memory.measured or samples, masked, settings)
         margin = max(settings.edge_margin, moving_margin(memory.history))
         depth, edges, confidence = without_unwanted(
             surface, settings.min_confidence, margin, masked
         )
+        alignment = memory.alignment.status
+        if alignment and alignment.is_lost:  # after `min_confidence`, or one alarm would blank all
+            confidence *= LOST_CONFIDENCE
         result = Result(depth, edges, confidence, color, camera, alignment, sight)
-        return result, memory._replace(stamp=shot.stamp)
+        history = before.history if is_repeat else memory.history
+        return result, memory._replace(stamp=shot.stamp, history=history)
 
     def _cap_threads(self) -> None:
         if self._settings.threads:
@@ -73,10 +78,9 @@ def _black(rig: Rig | None) -> Array:
 
 
 def _continued(memory: Memory, shot: Shot) -> Memory:
-    """The memory, unless the stamp has not risen or the cameras have changed."""
-    if rig := shot.rig:
-        setup = Setup((rig.color, rig.depth), rig.depth_to_color)
-    else:
-        setup = Setup((np.asarray(shot.color).shape[:2], np.shape(shot.depth)[:2]), np.eye(4))
-    is_later = shot.stamp is not None and memory.stamp is not None and shot.stamp > memory.stamp
-    return memory if is_later and setup.is_like(memory.setup) else Memory(setup=setup)
+    """The memory, unless the stamp has gone back or the cameras have changed."""
+    setup = Setup(np.shape(shot.color)[:2] if shot.rig is None else (), np.shape(shot.depth)[:2], shot.rig)
+    is_later = shot.stamp is not None and memory.stamp is not None and shot.stamp >= memory.stamp
+    if is_later and memory.setup and setup.is_like(memory.setup):
+        return memory._replace(setup=setup)
+    return Memory(setup=setup)

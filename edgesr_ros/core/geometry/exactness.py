@@ -9,19 +9,19 @@ JUMP = 0.1  # a share of w; larger bends are outlines
 KEPT = 0.9  # of the others; the largest are creases
 LEAST_BENDS = 10
 # The mean bend below which depth is exact, and that to which it then stays so. The quietest
-# recording that we have, a RealSense at 0.4 m, has 0.0015.
+# recording that we have, a RealSense above a table, has 0.0015.
 EXACT, STILL_EXACT = 0.0005, 0.0008
 
 
 def is_exact(z: Floats, was_exact: bool = False) -> bool:
     """In both directions, as a floor's terraces bend in only one."""
-    bends = _mean_bend(z), _mean_bend(z.T)
+    bends = mean_bend(z), mean_bend(z.T)
     if np.isnan(bends).any():
         return was_exact
     return max(bends) < (STILL_EXACT if was_exact else EXACT)
 
 
-def _mean_bend(z: Floats) -> float:
+def mean_bend(z: Floats) -> float:
     w = 1 / z[:: max(len(z) // LINES, 1), :: min(z.shape[1] // 16 + 1, STRIDE)]
     bends = np.abs((w[:, :-2] + w[:, 2:]) / w[:, 1:-1] - 2)
     bends = np.sort(bends[bends < JUMP])

@@ -4,30 +4,46 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgesr_ros.core.arrays import Array
+from edgesr_ros.core.geometry.camera import Camera, Rig
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.methods.align.stream import AlignmentMemory
 from edgesr_ros.core.methods.history.stage import History
 from edgesr_ros.core.methods.repair.method import Sharpness
 
-JITTER = 5e-4  # radians and metres by which a transform from /tf may vary and still be the same
+# What may change from one frame to the next within a stream: a transform from /tf, in radians and
+# metres; and a camera that focuses, as a share of its focal length and in its lens terms.
+JITTER, BREATHING = 5e-4, 3e-3
 
 
 class Setup(NamedTuple):
-    cameras: tuple[object, object]  # without a rig, the images' shapes
-    depth_to_color: Array
+    color_shape: tuple[int, ...]  # empty with a rig, which tells it
+    depth_shape: tuple[int, ...]
+    rig: Rig | None
 
-    def is_like(self, other: "Setup | None") -> bool:
-        if other is None or self.cameras != other.cameras:
-            return False
-        return bool(np.abs(self.depth_to_color - other.depth_to_color).max() < JITTER)
+    def is_like(self, other: "Setup") -> bool:
+        new, old = self.rig, other.rig
+        if new is None or old is None:
+            return self == other
+        return (
+            _is_alike(new.color, old.color)
+            and _is_alike(new.depth, old.depth)
+            and np.abs(new.depth_to_color - old.depth_to_color).max() < JITTER
+        )
+
+
+def _is_alike(new: Camera, old: Camera) -> bool:
+    return bool(
+        (new.shape, new.model, new.d.size) == (old.shape, old.model, old.d.size)
+        and np.abs(new.k - old.k).max() < BREATHING * old.k[0, 0]
+        and np.abs(new.d - old.d).max(initial=0) < BREATHING
+    )
 
 
 class Memory(NamedTuple):
     """Empty at a stream's start and for a frame that stands alone. Never changed in place."""
 
     stamp: float | None = None  # of the last frame, in seconds
-    setup: Setup | None = None  # that the stream began with; another one starts afresh
+    setup: Setup | None = None  # of the last frame; one that is unlike it starts afresh
     measured: Samples | None = None  # a camera's last frame, in and out of view, as aligned
     alignment: AlignmentMemory = AlignmentMemory()
     history: History | None = None

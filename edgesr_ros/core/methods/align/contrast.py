@@ -15,8 +15,9 @@ from edgesr_ros.core.runtime.parallel import parallel
 EDGES = 4  # the strongest ones are kept for each point
 LONGEST = 4 * LANES  # ticks along a normal
 ASIDE = 1.6  # ticks between three parallel lines, whose mean keeps edges and blurs texture
-FAINT = 5.0  # levels per tick, summed over the channels: what noise and shading give
-USUAL = 1.2  # an edge must exceed the contrast around it by this factor
+FAINT = 2.5  # levels per tick, summed over the channels: what noise and shading give
+USUAL = 1.5  # an edge must exceed the contrast around it by this factor
+STRONG = 2.0  # times the mean contrast; more does not raise what is usual
 CLEAR = 1.5  # so that an edge of three times that contrast is as clear as any
 RIM = 0.2  # of the image's sides: how far a line may begin from a black rim that it meets
 _TICKS = np.arange(LONGEST, dtype=np.float32)
@@ -62,22 +63,30 @@ def _look_along(n: int, color: Bytes, outlines: Outlines, probe: _Probe, edges: 
     _read_line(color, (u - back * du, v - back * dv), (du, dv), length, shades)
     if _meets_black_rim(color, (u, v), shades, length):
         return
-    roots = spread(0)
-    for t in range(0, length - 1, LANES):
+    for t in range(0, length - 3, LANES):
         change = spread(0)
         for c in range(3):
-            change += abs(load(shades, (c, 0, t + 1)) - load(shades, (c, 0, t)))
-        store(contrast, (0, t), change)
-        roots += where(load(_TICKS, (t,)) < length - 1, math.sqrt(change), 0)
-    # By the mean root, so that one strong edge does not drown the faint one beside it.
-    usual = (summed(roots) / single(length - 1)) ** 2 * single(USUAL) + single(FAINT)
-    before, here = _smoothed(contrast, 1), _smoothed(contrast, 2)
+            ahead = load(shades, (c, 0, t + 2)) + load(shades, (c, 0, t + 3))
+            change += abs(ahead - load(shades, (c, 0, t)) - load(shades, (c, 0, t + 1)))
+        store(contrast, (0, t), 0.25 * change)
+    # Strong edges are capped, so that a print does not drown the faint outline beside it.
+    cap = single(STRONG) * _mean_contrast(contrast, length - 3, single(np.inf))
+    usual = _mean_contrast(contrast, length - 3, cap) * single(USUAL) + single(FAINT)
     for t in range(2, length - 3):
-        after = _smoothed(contrast, t + 1)
+        before, here, after = contrast[0, t - 2], contrast[0, t - 1], contrast[0, t]
         if here > usual and here >= before and here > after:
             place = t - probe.reach + 0.5 * (after - before) / (2 * here - before - after)
             _keep_if_strong(edges, n, place * probe.tick, min(CLEAR * (1 - usual / here), 1.0))
-        before, here = here, after
+
+
+@inlined
+def _mean_contrast(contrast: Floats, length: int, cap: float) -> float:
+    """The square of the mean root."""
+    roots = spread(0)
+    for t in range(0, length, LANES):
+        capped = min(load(contrast, (0, t)), cap)
+        roots += where(load(_TICKS, (t,)) < length, math.sqrt(capped), 0)
+    return (summed(roots) / single(length)) ** 2
 
 
 @inlined
@@ -109,11 +118,6 @@ def _meets_black_rim(color: Bytes, point: tuple[float, float], shades: Floats, l
     first = shades[0, 0, 0] + shades[1, 0, 0] + shades[2, 0, 0]
     last = shades[0, 0, length - 1] + shades[1, 0, length - 1] + shades[2, 0, length - 1]
     return inland < RIM and min(first, last) == 0
-
-
-@inlined
-def _smoothed(contrast: Floats, t: int) -> float:
-    return single(0.25) * (contrast[0, t - 1] + contrast[0, t + 1]) + single(0.5) * contrast[0, t]
 
 
 @inlined

@@ -28,7 +28,7 @@ def fit(matches: Matches, start: Array, prior: Belief) -> Belief:
     edges, leverage, taken_at, scatter, worth = matches
     unknowns, moved = start, leverage @ taken_at
     for width in NARROWING:
-        sureness, target = _match(edges, leverage @ unknowns - moved, width * scatter)
+        sureness, target = nearby_edges(edges, leverage @ unknowns - moved, width * scatter)
         weighted = leverage.T * (sureness * worth / scatter**2)
         evidence = Belief(weighted @ leverage, weighted @ (target + moved))
         unknowns = (prior + evidence).mean
@@ -36,7 +36,7 @@ def fit(matches: Matches, start: Array, prior: Belief) -> Belief:
 
 
 @kernel
-def _match(edges: ColorEdges, expected: Array, scatter: float) -> tuple[Array, Array]:
+def nearby_edges(edges: ColorEdges, expected: Array, scatter: float) -> tuple[Array, Array]:
     """Per point: how surely an edge lies where it is expected, and that edge's offset."""
     matched, target = np.empty(len(expected)), np.empty(len(expected))
     for n in range(len(expected)):

@@ -36,8 +36,6 @@ INCUMBENCY = 0.5  # how much a steady rig's present place is favoured, as a shar
 LEAST_BREADTH = 0.04  # outlines that all run one way show nothing of a motion along them
 CLEAR_DOUBT = 1.5  # steps of the vote's grid: the width of a single peak
 LEAST_GAIN = 0.6  # beyond it, the doubt must stay under this share of the way from rest
-# So many points on so many lines, so often beside colour edges, would show any match.
-MANY_POINTS, MANY_LINES, SEEN_SHARE = 250, 45, 0.3
 
 _ROLLS = np.radians([-1.8, -1.2, -0.6, 0, 0.6, 1.2, 1.8])
 _FATTENINGS = np.array([0, 2.5, 5])  # ticks
@@ -47,9 +45,6 @@ ROLL_HANDICAP, FATTENING_HANDICAP = 0.8, 1.2  # votes lost at the ends of those 
 class Verdict(Enum):
     MATCHED = auto()
     SILENT = auto()  # too few outlines, no colour edges, or several ways to match them
-    UNMATCHED = (
-        auto()
-    )  # many outlines and many colour edges that have nothing to do with each other
     FAR_OFF = auto()  # they match, but only beyond FARTHEST
 
 
@@ -75,21 +70,17 @@ def search(view: View, start: Array, *, is_settled: bool, is_shaken: bool) -> tu
     """The verdict, and the unknowns to within a few ticks if it is MATCHED."""
     if len(view.outlines.x) < LEAST_POINTS:
         return Verdict.SILENT, start
-    near, seen_share = _vote(view, start, 1, 0 if is_shaken else INCUMBENCY)
+    near = _vote(view, start, 1, 0 if is_shaken else INCUMBENCY)
     # From far off, one long edge may match by luck, so a weak match is checked against wider ones.
     is_weak = not is_decisive(near) or (near.votes < SURE and not is_settled)
-    wide = _vote(view, start, WIDE)[0] if is_weak and near.at_rest < CHANCE else None
+    wide = _vote(view, start, WIDE) if is_weak and near.at_rest < CHANCE else None
     if wide and is_decisive(wide):
-        other, _ = _vote(view, rigid_part(wide.winner), 1)
+        other = _vote(view, rigid_part(wide.winner), 1)
         near = other if is_decisive(other) and other.votes > OVERRULE * near.votes else near
     if is_decisive(near):
         is_far = np.linalg.norm(near.winner[: ROLL + 1]) > FARTHEST
         return Verdict.FAR_OFF if is_far else Verdict.MATCHED, near.winner
-    is_rich = len(view.outlines.x) > MANY_POINTS and view.outlines.independent > MANY_LINES
-    should_match = is_rich and seen_share > SEEN_SHARE
-    # A stereo camera's outlines may be too ragged for the fine vote, yet hold in the wide one.
-    matches_nowhere = wide is not None and max(near.votes, wide.at_rest) < CHANCE
-    return Verdict.UNMATCHED if should_match and matches_nowhere else Verdict.SILENT, start
+    return Verdict.SILENT, start
 
 
 def is_decisive(election: Election) -> bool:
@@ -108,10 +99,8 @@ def match(view: View, start: Array) -> Matches:
     return Matches(edges, leverage(moved, view.lens), rigid_part(start), view.scatter, worth)
 
 
-def _vote(
-    view: View, start: Array, scale: int, incumbency: float = INCUMBENCY
-) -> tuple[Election, float]:
-    """The election, in absolute terms, and the share of points with any colour edge in reach."""
+def _vote(view: View, start: Array, scale: int, incumbency: float = INCUMBENCY) -> Election:
+    """The winner is in absolute terms."""
     tick, voters = (
         scale * view.tick,
         moved_outlines(view.outlines.thinned(VOTERS), start, view.lens),
@@ -134,5 +123,4 @@ def _vote(
     )
     if election.distance > CLEAR_DOUBT and not is_corroborated(voters, election.backs):
         election = election._replace(doubt=math.inf)
-    winner = election.winner + rigid_part(start)
-    return election._replace(winner=winner), float((edges.clarity.max(axis=1) > 0.45).mean())
+    return election._replace(winner=election.winner + rigid_part(start))

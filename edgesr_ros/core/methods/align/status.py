@@ -13,6 +13,7 @@ class Alignment:
     lasting_degrees: float = 0.0
     is_measured: bool = False  # else the frame showed too little, and the last estimate was kept
     is_lost: bool = False  # the misalignment is beyond reach, and the confidence is lowered
+    is_color_stuck: bool = False  # the colour image repeats while the depth moves, and is not used
 
     @property
     def warning(self) -> str:
@@ -21,6 +22,11 @@ class Alignment:
             return (
                 "Depth and colour are too far apart to align, so the depth is wrong and its "
                 "confidence is lowered. Record ten seconds of a room and run `edgesr calibrate`."
+            )
+        if self.is_color_stuck:
+            return (
+                "The colour image stays the same while the depth moves, so the frames come from "
+                "depth alone; check the colour camera."
             )
         if self.lasting_pixels > LASTING_PIXELS:
             return (

@@ -7,58 +7,143 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes
 from edgesr_ros.core.geometry.samples import Samples
+from edgesr_ros.core.methods.align.belief import Belief
 from edgesr_ros.core.methods.align.calibration import HORIZON, Calibration, Ruler
 from edgesr_ros.core.methods.align.fit import fit
 from edgesr_ros.core.methods.align.measure import Verdict, View, match, search
-from edgesr_ros.core.methods.align.motion import ROLL, moved_samples
+from edgesr_ros.core.methods.align.mismatch import is_mismatched
+from edgesr_ros.core.methods.align.motion import ROLL, UNKNOWNS, moved_samples
 from edgesr_ros.core.methods.align.outlines import find_outlines
 from edgesr_ros.core.methods.align.status import Alignment
+from edgesr_ros.core.methods.align.support import gain_of
 
 POINTS = 1000  # on the outlines; more gain nothing, as neighbours err alike
 SETTLED = 3  # frames that must match before the slow part counts as known
-PATIENCE = 3  # frames in a row that may fail to match, as blurred ones do
+PATIENCE = 3  # frames in a row that may be mismatched, as blurred ones are
+JUMP = 3  # scatters; a larger change needs evidence against the present correction
+STILL_RATE = 0.05  # the share of a smaller change that a still camera takes on in a frame
+# Seconds for which a correction outlasts its evidence, and in which it then fades.
+HOLD, FADE = 2.0, 2.0
+SUPPORTING_GAIN = 0.03  # keeps a correction that has been proven
+DARK = 32  # a colour image below this level can neither support a correction nor refute it
+
+_NO_MOTION = np.zeros(UNKNOWNS)
+
+
+class Exposure(NamedTuple):
+    """A colour image, and what it showed when it first came."""
+
+    thumbnail: Bytes = np.zeros(0, np.uint8)
+    motion: Array | None = None
+    is_stuck: bool = False  # the depth has since moved clearly off it
 
 
 class AlignmentMemory(NamedTuple):
     calibration: Calibration = Calibration()
-    unmatched: int = 0  # frames since the last match that should have matched
+    motion: Array = _NO_MOTION  # of the last frame, whether it was applied or not
+    unsupported: float = math.inf  # seconds since a frame showed the given calibration to be wrong
+    mismatched: int = 0  # frames in a row
+    exposure: Exposure = Exposure()
     w: float = 1.0  # the outlines' usual inverse depth
     status: Alignment | None = None  # of the last frame
 
 
 def align_samples(
-    color: Bytes, samples: Samples, memory: AlignmentMemory
+    color: Bytes,
+    samples: Samples,
+    memory: AlignmentMemory,
+    seconds: float = 0.0,
+    *,
+    is_still: bool = False,
 ) -> tuple[Samples, AlignmentMemory]:
-    """Decides the small rigid motion that puts the depth's jumps on the colour's edges.
+    """Applies the small rigid motion that puts the depth's jumps on the colour's edges.
 
-    It is applied only as far as the evidence goes, so a true rig is left exactly as it is.
+    It does so only while frames show that the given calibration is wrong, so a true rig is left
+    exactly as it is. `seconds` have passed since the last frame.
     """
-    calibration, unmatched, w, _ = memory
+    calibration = memory.calibration
     view = View(color, find_outlines(samples, POINTS), samples.lens, samples.spacing)
-    motion = calibration.correction
-    is_settled = calibration.frames >= SETTLED
-    verdict, rough = search(view, motion, is_settled=is_settled, is_shaken=calibration.is_shaken)
-    w = float(view.outlines.w.mean()) if verdict is Verdict.MATCHED else w
-    ruler = Ruler(samples, w, view.scatter)
-    if verdict is Verdict.MATCHED:
-        evidence = fit(match(view, rough), rough, calibration.next_frame)
-        calibration = calibration.learnt_from(evidence, ruler)
-        motion, unmatched = calibration.correction_for(evidence, ruler), 0
-    elif verdict is not Verdict.SILENT:
-        unmatched += PATIENCE if verdict is Verdict.FAR_OFF or not calibration.frames else 1
-    lasting = _lasting(calibration, ruler.scatters(calibration.correction))
+    verdict, rough = search(
+        view,
+        calibration.correction,
+        is_settled=calibration.frames >= SETTLED,
+        is_shaken=calibration.is_shaken and not is_still,
+    )
+    is_matched = verdict is Verdict.MATCHED
+    ruler = Ruler(samples, float(view.outlines.w.mean()) if is_matched else memory.w, view.scatter)
+    evidence = fit(match(view, rough), rough, calibration.next_frame) if is_matched else None
+    own = (calibration.next_frame + evidence).mean if evidence else None
+    exposure, is_stale = _compare_exposures(color, own, memory.exposure, ruler)
+    if is_stale or (own is not None and _is_unproven(view, own, calibration, ruler, is_still)):
+        evidence = None
+
+    calibration = calibration.learnt_from(evidence, ruler) if evidence else calibration
+    motion = _frame_motion(calibration, evidence, ruler, memory.motion if is_still else None)
+    unsupported, mismatched = memory.unsupported, memory.mismatched
+    if not is_stale and exposure.thumbnail.max() >= DARK:
+        unsupported = _unsupported_for(view, motion, unsupported + seconds)
+        is_off = not evidence and (verdict is Verdict.FAR_OFF or is_mismatched(view, motion))
+        mismatched = (mismatched + (1 if calibration.frames else PATIENCE)) * is_off
+
+    strength = min(max(1 - (unsupported - HOLD) / FADE, 0), 1)
+    applied, lasting = strength * motion, _lasting(calibration, ruler) * (strength > 0)
     status = Alignment(
-        pixels=ruler.pixels(motion),
-        degrees=math.degrees(np.linalg.norm(motion[: ROLL + 1])),
+        pixels=ruler.pixels(applied),
+        degrees=math.degrees(np.linalg.norm(applied[: ROLL + 1])),
         lasting_pixels=ruler.pixels(lasting),
         lasting_degrees=math.degrees(np.linalg.norm(lasting[: ROLL + 1])),
-        is_measured=verdict is Verdict.MATCHED,
-        is_lost=unmatched >= PATIENCE,
+        is_measured=evidence is not None,
+        is_lost=mismatched >= PATIENCE,
+        is_color_stuck=exposure.is_stuck,
     )
-    return moved_samples(samples, motion), AlignmentMemory(calibration, unmatched, w, status)
+    memory = AlignmentMemory(
+        calibration, motion, unsupported, mismatched, exposure, ruler.w, status
+    )
+    return moved_samples(samples, applied), memory
 
 
-def _lasting(calibration: Calibration, scatters: float) -> Array:
+def _compare_exposures(
+    color: Bytes, own: Array | None, last: Exposure, ruler: Ruler
+) -> tuple[Exposure, bool]:
+    """Also whether the image is stale. A repeated one may only confirm what it showed at first."""
+    if not np.array_equal(thumbnail := color[::8, ::8], last.thumbnail):
+        return Exposure(thumbnail.copy(), own), False
+    if last.is_stuck or last.motion is None or own is None:
+        return last, True
+    moved = ruler.scatters(own - last.motion)
+    return last._replace(is_stuck=moved > JUMP), moved > 1
+
+
+def _is_unproven(
+    view: View, own: Array, calibration: Calibration, ruler: Ruler, is_still: bool
+) -> bool:
+    if calibration.is_shaken and not is_still:
+        return False
+    is_jump = ruler.scatters(own - calibration.correction) > JUMP
+    return is_jump and not gain_of(view, calibration.correction, own).refutes_old
+
+
+def _frame_motion(
+    calibration: Calibration, evidence: Belief | None, ruler: Ruler, still_at: Array | None
+) -> Array:
+    """A camera that stands has no motion between its exposures, so only the slow part counts."""
+    if still_at is None:
+        return calibration.correction_for(evidence, ruler) if evidence else calibration.correction
+    change = calibration.correction - still_at
+    return still_at + change * (1 if ruler.scatters(change) > JUMP else STILL_RATE)
+
+
+def _unsupported_for(view: View, motion: Array, seconds: float) -> float:
+    gain = gain_of(view, _NO_MOTION, motion) if motion[: UNKNOWNS - 1].any() else None
+    if gain is None:
+        return seconds
+    if gain.refutes_old or (seconds < HOLD + FADE and gain.overall > SUPPORTING_GAIN):
+        return 0.0
+    return math.inf if gain.refutes_new else seconds
+
+
+def _lasting(calibration: Calibration, ruler: Ruler) -> Array:
     """The slow part, unless it may be no more than the mean of a few shaken frames."""
-    stands_out = scatters**2 > 4 * calibration.shake2 or calibration.frames >= HORIZON
-    return calibration.correction * (calibration.frames >= SETTLED and stands_out)
+    stands_out = ruler.scatters(calibration.correction) ** 2 > 4 * calibration.shake2
+    is_known = calibration.frames >= (SETTLED if stands_out else HORIZON)
+    return calibration.correction * is_known

@@ -1,12 +1,14 @@
 """The fast method, a call per stage. docs/methods.md shows each on a real frame."""
 
+import numpy as np
+
 from edgesr_ros.core.arrays import Bytes, Floats
 from edgesr_ros.core.geometry.exactness import is_exact
 from edgesr_ros.core.geometry.leaks import without_leaks
 from edgesr_ros.core.geometry.occlusion import visible_samples
 from edgesr_ros.core.geometry.reduction import detail_stride, reduced, reduced_gap
 from edgesr_ros.core.geometry.samples import Samples
-from edgesr_ros.core.methods.align.stream import align_samples
+from edgesr_ros.core.methods.align.stream import AlignmentMemory, align_samples
 from edgesr_ros.core.methods.enclosed_holes import narrow_holes, with_enclosed_holes_filled
 from edgesr_ros.core.methods.fast.backend import Backend
 from edgesr_ros.core.methods.fast.cells import RADIUS, contested_cells
@@ -50,9 +52,14 @@ class FastMethod:
         fused, history = fuse_with_history(
             reduced(samples, stride), stamp, memory.history, settings.history
         )
-        measured, alignment = fused, memory.alignment
+        measured, alignment = fused, AlignmentMemory()
         if settings.align:
-            measured, alignment = align_samples(color, fused, alignment)
+            seconds = 0.0 if stamp is None or memory.stamp is None else stamp - memory.stamp
+            measured, alignment = align_samples(
+                color, fused, memory.alignment, seconds, is_still=bool(history and history.is_still)
+            )
+        if alignment.status and alignment.status.is_color_stuck:
+            color = np.zeros_like(color)
         if history and history.frames == 1:  # after a cut, nothing is known of the camera either
             memory = memory._replace(sharpness=Sharpness(), fattening=None)
         memory = memory._replace(history=history, alignment=alignment, measured=measured)
@@ -76,7 +83,7 @@ class FastMethod:
         if not (memory.is_exact or is_too_coarse(samples)):
             repaired = without_small_retreats(samples, repaired)
             fitted = fit_samples(color, repaired, trust, networks.surfaces)
-            fitted = with_relief(repaired.z, fitted, roughness)
+            fitted = with_relief(repaired, fitted, roughness)
         guarded, confidence, fattening = guard_samples(
             color, samples, repaired, fitted, memory.history, memory.fattening
         )

@@ -23,21 +23,24 @@ def without_small_retreats(measured: Samples, repaired: Samples) -> Samples:
     return repaired._replace(z=np.where(is_small, measured.z, repaired.z))
 
 
-def with_relief(z: Floats, fitted: Fitted, roughness: float) -> Fitted:
+def with_relief(samples: Samples, fitted: Fitted, roughness: float) -> Fitted:
     """Under white noise, what neighbours' residuals share is relief. A Wiener gain restores it."""
+    z, per_mean = samples.z, 1 / (2 * math.sqrt(math.pi) * BLUR)
     residuals = z / fitted.z - 1
     is_inlier = np.abs(residuals) < OUTLIER * roughness
     if not is_inlier.any():
         return fitted
     residuals[~is_inlier] = 0
     means = _blurred(residuals) / (_blurred(is_inlier.astype(np.float32)) + np.float32(1e-3))
-    by_chance = roughness / (2 * math.sqrt(math.pi) * BLUR)
+    by_chance = roughness * per_mean
     # Outliers count too, since waves may be many times the roughness.
     typical = np.where(is_inlier, np.abs(means), z * np.inf)[::4, ::4]
     typical = np.sort(typical[typical >= 0])
     excess = 1.48 * typical[len(typical) // 2] / by_chance if typical.size else math.inf
     if excess >= WAVY:
         return fitted
+    # Fused noise is smoother than it is small, but no larger than one frame's.
+    by_chance = max(by_chance, min(excess * by_chance, samples.noise * per_mean))
     energy = _blurred(means * means, 2 * BLUR) + 1e-12
     gain = (1 - by_chance**2 / energy).clip(0)
     gain *= min((WAVY - excess) / (WAVY - WHITE), 1)

@@ -44,7 +44,7 @@ def guard_samples(
     retreats = measure_retreats(color, measured, z, noise)
     if (shown := _fattening_shown(retreats)) is not None:
         fattening = shown if fattening is None else fattening + FATTENING_RATE * (shown - fattening)
-    allowed = round(fattening or 0)
+    allowed = round(max(fattening or 0, shown or 0))  # a stream allows what its frame alone would
     depths = retreats.of_any if allowed > UNPROVEN_FATTENING else retreats.of_stout
     is_overruled = depths > allowed
     z[is_overruled] = measured.z[is_overruled]

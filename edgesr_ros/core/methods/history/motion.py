@@ -1,50 +1,50 @@
-"""How the depth image moves between two frames: any small rigid motion, seen through any lens.
+"""The depth camera's rigid motion between two frames, as it moves the samples on the sensor.
 
-It needs no calibration and no unit. In the functions, plain numbers serve as well as lanes.
+The sensor is taken as a pinhole. In `reproject`, plain numbers serve as well as lanes.
 """
 
 from typing import NamedTuple
 
-from edgesr_ros.core.arrays import Floats
+import numpy as np
+
+from edgesr_ros.core.arrays import Array, Floats
+from edgesr_ros.core.geometry.samples import Pinhole, Samples
+from edgesr_ros.core.methods.align.motion import as_matrix
 from edgesr_ros.core.runtime.jit import inlined, single
 from edgesr_ros.core.runtime.lanes import Lanes
-
-# `Motion.terms`. Those before GAIN move the image, and APPROACH also changes the depth.
-SHIFT_X, SHIFT_Y, PARALLAX_X, PARALLAX_Y, ROLL, APPROACH, TURN_X, TURN_Y = range(8)
-GAIN, GAIN_X, GAIN_Y, TERMS = range(8, 12)
-LARGEST_NEARNESS = 4  # so that a few stray samples at the lens do not steer the fit
 
 
 class Motion(NamedTuple):
     """From a sample of this frame to where the last one saw its surface."""
 
-    terms: Floats
-    centre: tuple[float, float]  # the column and row at which x and y are 0
-    radius: float  # samples per unit of x and y
-    per_w: float  # one over the scene's typical inverse depth
-    speed: float  # samples per frame; 0 if the camera stands still
+    matrix: Floats  # 3x4, on (column, row, 1, inverse depth)
+    speed: float  # samples per frame, RMS; 0 if the camera stands still
+
+
+STILL = Motion(np.eye(3, 4, dtype=np.float32), 0.0)
+
+
+def sensor_pinhole(samples: Samples) -> Pinhole:
+    (rows, columns), (down, across), lens = samples.z.shape, samples.pitch, samples.lens
+    return Pinhole(
+        lens.fx / across, lens.fy / down, (columns - 1) / 2, (rows - 1) / 2, lens.is_calibrated
+    )
+
+
+def reprojection(twist: Array, lens: Pinhole, typical_depth: float) -> Floats:
+    """`twist` is a rotation vector, and a translation in typical depths."""
+    if not twist.any():
+        return STILL.matrix
+    k = np.array([[lens.fx, 0, lens.cx, 0], [0, lens.fy, lens.cy, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
+    matrix = (k @ as_matrix(twist) @ np.linalg.inv(k))[:3] * (1, 1, 1, typical_depth)
+    return matrix.astype(np.float32)
 
 
 @inlined
-def place(motion: Motion, column: Lanes, row: Lanes, w: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """A sample's x and y, and its nearness, which is 1 at the typical depth."""
-    per_radius = single(1) / motion.radius
-    nearness = min(w * motion.per_w, single(LARGEST_NEARNESS))
-    return (column - motion.centre[0]) * per_radius, (row - motion.centre[1]) * per_radius, nearness
-
-
-@inlined
-def flow(motion: Motion, x: Lanes, y: Lanes, nearness: Lanes) -> tuple[Lanes, Lanes]:
-    """Across and down, in samples."""
-    t, nearer = motion.terms, nearness - single(1)
-    growth = t[APPROACH] * nearness + t[TURN_X] * x + t[TURN_Y] * y
-    across = t[SHIFT_X] + t[PARALLAX_X] * nearer - t[ROLL] * y + growth * x
-    down = t[SHIFT_Y] + t[PARALLAX_Y] * nearer + t[ROLL] * x + growth * y
-    return across * motion.radius, down * motion.radius
-
-
-@inlined
-def gain(motion: Motion, x: Lanes, y: Lanes, nearness: Lanes) -> Lanes:
-    """The surface's inverse depth now, over that in the last frame."""
-    t = motion.terms
-    return single(1) + t[GAIN] + t[GAIN_X] * x + t[GAIN_Y] * y - t[APPROACH] * nearness
+def reproject(m: Floats, column: Lanes, row: Lanes, w: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """Samples across and down to a surface's last place, and its depth then over its depth now."""
+    gain = m[2, 0] * column + m[2, 1] * row + m[2, 2] + m[2, 3] * w
+    per_gain = single(1) / gain
+    across = (m[0, 0] * column + m[0, 1] * row + m[0, 2] + m[0, 3] * w) * per_gain - column
+    down = (m[1, 0] * column + m[1, 1] * row + m[1, 2] + m[1, 3] * w) * per_gain - row
+    return across, down, gain

@@ -33,6 +33,9 @@ class Noise(NamedTuple):
     shared: float  # the deviation of a window's mean over that of a sample: 0.2 to 1
     roughness: float  # the part that next neighbours do not share, at the typical depth
 
+    def times(self, factor: float) -> "Noise":
+        return self._replace(base=single(factor * self.base), slope=single(factor * self.slope))
+
 
 class _Probes(NamedTuple):
     z: Floats

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from edgesr_ros.core.arrays import Floats
-from edgesr_ros.core.methods.history.motion import Motion, flow, gain, place
+from edgesr_ros.core.methods.history.motion import Motion, reproject
 from edgesr_ros.core.methods.history.noise import Noise, deviation
 from edgesr_ros.core.methods.history.surprises import CHANGED, UNKNOWN, VANISHED, has_past
 from edgesr_ros.core.methods.history.tracks import (
@@ -45,6 +45,7 @@ class Source(NamedTuple):
     tracks: Floats
     motion: Motion
     noise: Noise
+    noisier: float  # this frame's noise over the last one's
     turns_over: bool  # whether the newer part becomes the older one
     fade: float  # the weight that is left to the older part
     steady: float  # a track with a streak this long is not one that blinks
@@ -92,9 +93,7 @@ def is_cut(w: Floats, surprises: Floats) -> bool:
 def _followed(source: Source, row: int, column: int, w: Lanes) -> tuple[Track, Lanes]:
     """Interpolates among those of the four tracks around that lie on the sample's own surface."""
     grid, motion, columns = source.grid, source.motion, load(LANE_NUMBERS, (0,)) + column
-    x, y, nearness = place(motion, columns, spread(row), w)
-    across, down = flow(motion, x, y, nearness)
-    growth = gain(motion, x, y, nearness)
+    across, down, growth = reproject(motion.matrix, columns, spread(row), w)
     left, up = (across - 0.5 + _ROUNDER) - _ROUNDER, (down - 0.5 + _ROUNDER) - _ROUNDER
     is_inside = (columns + left >= -1) & (columns + left < grid.columns)
     waiting = (w > 0) & is_inside & (up >= -1 - row) & (up < grid.rows - row)
@@ -138,8 +137,10 @@ def _added(total: Track, track: Track, share: Lanes) -> Track:
 
 @inlined
 def _aged(track: Track, source: Source) -> Track:
+    """Its frames are counted in this frame's variance, so a noisy one weighs little."""
+    worth = source.noisier * source.noisier
+    newer_frames, drift = worth * track.newer_frames, source.noisier * track.drift
     if source.turns_over:
-        return Track(
-            track.newer, track.newer, spread(0), track.newer_frames, track.drift, track.streak
-        )
-    return track
+        return Track(track.newer, track.newer, spread(0), newer_frames, drift, track.streak)
+    older_frames = worth * track.older_frames
+    return Track(track.newer, track.older, newer_frames, older_frames, drift, track.streak)

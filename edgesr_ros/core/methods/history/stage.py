@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgesr_ros.core.arrays import Floats
+from edgesr_ros.core.arrays import Array, Floats
+from edgesr_ros.core.geometry.exactness import EXACT, mean_bend
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.methods.history.fusion import Comparison, fuse_row
-from edgesr_ros.core.methods.history.motion import TERMS
+from edgesr_ros.core.methods.history.motion import sensor_pinhole
 from edgesr_ros.core.methods.history.noise import UNKNOWN_NOISE, Noise, measure_noise
 from edgesr_ros.core.methods.history.placing import inverse_depth, placed
 from edgesr_ros.core.methods.history.pyramid import Pyramid, block_side, build_pyramid
@@ -23,6 +24,8 @@ HOLDING_SPEED = 0.6  # samples per frame; any faster, a dropout on an outline do
 # those in which the image moves by one sample.
 FRAMES_IN_MOTION = 2
 PACE_RATE = 0.3  # the weight of the latest speed, so that one false alarm is no motion
+SAME_NOISE = 1.3  # the factor by which a frame's noise may seem to vary with its scene
+SETTLING_FRAMES = 3  # after a motion, before the camera counts as standing
 SAME_SPACING = 0.05  # how far a sparse image's may seem to vary, as a share of it
 
 
@@ -33,10 +36,16 @@ class History(NamedTuple):
     tracks: Floats
     pyramid: Pyramid
     starts: tuple[float, float]  # the first stamps of the tracks' older and newer part
+    bend: float  # a measure of the frame's own noise
     frames: int = 1  # since the start or the last cut
     noise: Noise | None = None
-    fit: Floats = np.zeros(TERMS, np.float32)  # of the motion
+    twist: Array = np.zeros(6)  # as fitted to the last motion
     pace: float = 0.0  # the recent speed, in samples per frame
+    moved_at: int = -SETTLING_FRAMES  # the last frame with a motion
+
+    @property
+    def is_still(self) -> bool:
+        return self.frames > 1 and self.frames - self.moved_at >= SETTLING_FRAMES
 
     @property
     def grid(self) -> Grid:
@@ -63,7 +72,7 @@ def fuse_with_history(
     pyramid = build_pyramid(grid.rows_of(w), grid.rows_of(w), samples.z.shape, side)
     history = past and _continued(past, samples, w, pyramid, stamp, seconds)
     if history is None:
-        history = History(samples, first_tracks(w), pyramid, (stamp, stamp))
+        history = History(samples, first_tracks(w), pyramid, (stamp, stamp), _bend(samples))
     return history.samples, history
 
 
@@ -72,16 +81,21 @@ def _continued(
 ) -> History | None:
     """None after a cut."""
     grid = Grid.of(samples.z.shape)
-    motion, fit = find_motion(pyramid, past.pyramid, past.fit)
+    motion, twist = find_motion(pyramid, past.pyramid, sensor_pinhole(samples), past.twist)
     if motion is None:
         return None
     turns_over = stamp - past.starts[1] >= seconds / 2
     starts = (past.starts[1], stamp) if turns_over else past.starts
+    # Cameras that switch their emitter or exposure by turns have good frames and bad ones.
+    bend = _bend(samples)
+    bend = bend if abs(math.log(bend / past.bend)) > math.log(SAME_NOISE) else past.bend
+    expected = past.noise and past.noise.times(bend / past.bend)
     source = Source(
         grid=past.grid,
         tracks=past.tracks,
         motion=motion,
-        noise=past.noise or UNKNOWN_NOISE,
+        noise=expected or UNKNOWN_NOISE,
+        noisier=single(bend / past.bend),
         turns_over=turns_over,
         fade=single(min(max(2 - 2 * (stamp - starts[0]) / seconds, 0), 1)),
         steady=single(min(past.frames, STEADY_STREAK)),
@@ -89,7 +103,7 @@ def _continued(
     )
     tracks, (surprises, fused) = grid.layers(len(Track._fields)), grid.layers(2)
     recall_row(grid.rows, grid, w, source, tracks, surprises)
-    noise = measure_noise(grid, w, surprises, past.noise, not motion.speed)
+    noise = measure_noise(grid, w, surprises, expected, not motion.speed)
     if noise is None or is_cut(w, surprises):
         return None
     most_frames = single(FRAMES_IN_MOTION + (1 / motion.speed if motion.speed else math.inf))
@@ -99,7 +113,13 @@ def _continued(
     samples = placed(grid, fused, samples, past.samples)._replace(noise=float(noise.roughness))
     pyramid = build_pyramid(grid.rows_of(fused), grid.rows_of(w), samples.z.shape, pyramid.side)
     pace = past.pace + PACE_RATE * (motion.speed - past.pace)
-    return History(samples, tracks, pyramid, starts, past.frames + 1, noise, fit, pace)
+    frames = past.frames + 1
+    moved_at = frames if motion.speed else past.moved_at
+    return History(samples, tracks, pyramid, starts, bend, frames, noise, twist, pace, moved_at)
+
+
+def _bend(samples: Samples) -> float:
+    return float(np.fmax(mean_bend(samples.z), EXACT))
 
 
 def _is_same_sensor(samples: Samples, last: Samples) -> bool:

@@ -1,0 +1,60 @@
+"""Whether a frame shows that an alignment is wrong. That another one fits is not enough.
+
+A print just inside an outline, or a shadow beside it, gives a strong edge that some shift fits. But
+the outline has its own edge too, however faint. So a point counts once it has any edge at all.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgesr_ros.core.arrays import Array
+from edgesr_ros.core.methods.align.fit import nearby_edges
+from edgesr_ros.core.methods.align.measure import View, match
+from edgesr_ros.core.methods.align.motion import FATTENING, rigid_part
+
+POINTS = 400
+APART = 1.5  # scatters; a point that moves less has the same edge in both places
+LEAST_SHARE = 0.08  # of the points must move so far, and of those outwards, to count
+FATTENINGS = np.arange(6)  # ticks
+CLEAR_GAIN, OUTWARD_GAIN = 0.1, 0.08
+
+
+class Gain(NamedTuple):
+    """The share of the moved outline points that find a colour edge, less those that lose one."""
+
+    overall: float = 0.0
+    outward: float = np.inf  # of the points that move off their object
+
+    @property
+    def refutes_old(self) -> bool:
+        """A true shift also moves some outlines outwards, where no print can be."""
+        return self.overall > CLEAR_GAIN and self.outward > OUTWARD_GAIN
+
+    @property
+    def refutes_new(self) -> bool:
+        return self.overall < -CLEAR_GAIN
+
+
+def gain_of(view: View, old: Array, new: Array) -> Gain:
+    view = view._replace(outlines=view.outlines.thinned(POINTS))
+    if not len(view.outlines.x):
+        return Gain()
+    after = match(view, new)
+    outwards = after.leverage @ rigid_part(new - old) / view.scatter
+    is_moved, is_outward = np.abs(outwards) > APART, outwards > APART
+    if is_moved.mean() < LEAST_SHARE:
+        return Gain()
+    fattening = np.full(len(outwards), -new[FATTENING])
+    gains = nearby_edges(after.edges, fattening, view.scatter)[0] - support_of(view, old)
+    is_two_sided = is_outward.sum() > LEAST_SHARE * is_moved.sum()
+    return Gain(gains[is_moved].mean(), gains[is_outward].mean() if is_two_sided else np.inf)
+
+
+def support_of(view: View, motion: Array) -> Array:
+    """Per point, 0 to 1 that it lies on a colour edge, at the fattening that suits them best."""
+    widest = rigid_part(motion)
+    widest[FATTENING] = FATTENINGS[-1] * view.tick
+    edges, count = match(view, widest).edges, len(view.outlines.x)
+    each = (nearby_edges(edges, np.full(count, -n * view.tick), view.scatter) for n in FATTENINGS)
+    return max((found for found, _ in each), key=np.sum)
