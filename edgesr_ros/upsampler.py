@@ -3,8 +3,8 @@
 import logging
 import math
 import warnings
+from copy import deepcopy
 from numbers import Real
-from threading import Lock
 from typing import Any
 
 import cv2
@@ -18,6 +18,7 @@ from edgesr_ros.core.methods.memory import Memory
 from edgesr_ros.core.pipeline import Pipeline, Shot
 from edgesr_ros.core.registration import output_camera
 from edgesr_ros.core.result import Result
+from edgesr_ros.core.runtime.forks import ForkSafeLock
 from edgesr_ros.errors import InputError, InputWarning
 from edgesr_ros.files.mask import read_mask
 from edgesr_ros.messages.overrides import RigOverrides
@@ -34,7 +35,7 @@ class Upsampler:
         self._overrides = RigOverrides(self.settings)
         self._body = body = Body(read_mask(self.settings.mask)) if self.settings.mask else None
         self._pipeline = Pipeline(self.settings)
-        self._memory, self._stream = Memory(), Lock()
+        self._memory, self._stream = Memory(), ForkSafeLock()
         self.device = self._pipeline.device
         # Lasting, and worth telling the user.
         self.cautions = self._pipeline.method.cautions + (body.cautions if body else ())
@@ -66,6 +67,23 @@ class Upsampler:
         with self._stream:
             self._memory = Memory()
 
+    def continue_stream(self, other: "Upsampler") -> None:
+        """Takes over what another has learnt of a stream, as when a setting changes."""
+        memory = other._memory._replace(alignment=other._memory.alignment._replace(status=None))
+        names = "method", "sensor", "output_scale", "depth_unit", "float_unit", "radial"
+        if any(getattr(self.settings, name) != getattr(other.settings, name) for name in names):
+            memory = memory._replace(history=None, measured=None)  # its samples would not fit
+        with self._stream:
+            self._memory = memory
+
+    def __getstate__(self) -> tuple[dict[str, Any], Memory]:
+        """A copy reads the files that the settings name again, and goes on with the stream."""
+        return vars(self.settings), self._memory
+
+    def __setstate__(self, state: tuple[dict[str, Any], Memory]) -> None:
+        Upsampler.__init__(self, **state[0])
+        self._memory = deepcopy(state[1])  # Ray hands over arrays that cannot be written
+
     def warm_up(self) -> None:
         """Compiles and loads every kernel, so that the first real frame is not late."""
         lens = Camera(256, 256, [512, 0, 127.5, 0, 512, 127.5, 0, 0, 1], [0.01])
@@ -80,8 +98,9 @@ class Upsampler:
             Memory(),
         )
         for frame, depth in enumerate([sparse, smeared, *depths]):
-            result, memory = self._pipeline.step(Shot(color, depth, rig, frame / 30), memory)
-        result.obstacles()
+            shot = Shot(color + frame, depth, rig, frame / 30)  # a repeated image is not aligned to
+            result, memory = self._pipeline.step(shot, memory)
+        result.obstacles(), result.clearing()
         dense = np.random.default_rng(0).normal(
             1, 0.01, (8, 640)
         )  # so that it is reduced and fitted

@@ -2,8 +2,10 @@
 
 from collections import deque
 from collections.abc import Collection, Iterator
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 from edgesr_ros.bags import realsense
 from edgesr_ros.bags.inputs import Inputs
@@ -23,6 +25,7 @@ from edgesr_ros.settings import Settings
 
 QUEUE_SIZE = 64  # images that one stream may be recorded ahead of the other
 LOOK_AHEAD = 3  # pairs held back, since their info, TF or truth may be recorded after them
+FAULTY_START = 10  # colour images
 TF_PREVIEW = 100  # messages of each TF topic, searched for the frames' first transforms
 
 
@@ -57,6 +60,21 @@ class FrameReader:
 
         `as_node` adds the frames without colour, and holds all to `max_rate`.
         """
+        self._check_pairing()
+        items, faulty = self._read(also, as_node), list[Frame]()
+        # Colour that is unusable from the start is a wrong topic or calibration, and no damage.
+        for item in items:
+            if isinstance(item, Record):
+                yield item
+            elif not item.color_fault:
+                yield from chain(faulty, [item], items)
+                return
+            elif len(faulty := [*faulty, item]) == FAULTY_START:
+                break
+        if faulty:
+            raise InputError(faulty[0].color_fault)
+
+    def _read(self, also: Collection[str], as_node: bool) -> Iterator[Frame | Record]:
         inputs, held, pacer = self._inputs, deque[Pair](), Pacer(self.settings.max_rate)
 
         def is_wanted(pair: Pair) -> bool:
@@ -77,13 +95,22 @@ class FrameReader:
         yield from map(self._frame, [*held, *filter(is_wanted, self.pairing.flush())])
         if self._bag.is_cut_short:
             raise InputError(f"The bag {self._bag.path} is cut short; copy or record it again.")
-        # Depth from before the colour began must not hide that the two never pair.
-        is_all_alone = as_node and self.pairing.alone and not self.pairing.streams[COLOR].count
-        if not (self.pairing.count or is_all_alone):
+        if not (self.pairing.count or (as_node and self.pairing.alone)):
             raise InputError(self.pairing.explain_mismatch())
 
     def frames(self) -> Iterator[Frame]:
-        return (item for item in self.read() if isinstance(item, Frame))
+        return (item for item in self.read() if isinstance(item, Frame) and item.pair.has_color)
+
+    def _check_pairing(self) -> None:
+        """Refuses streams that never pair, before all their depth has gone on alone."""
+        trial, images = deepcopy(self.pairing), self._inputs.images
+        with suppress(UnreadableBagError):  # the frames before the damage are still wanted
+            for record in self._bag.records(images):
+                trial.add(images.index(record.topic), self._bag.decode(record), record.time)
+                if trial.count:
+                    return
+            if trial.streams[COLOR].count and not (trial.flush() or self._bag.is_cut_short):
+                raise InputError(trial.explain_mismatch())
 
     def _preview(self) -> None:
         """Learns the frame rates and the calibration, which the first frames need already."""
@@ -116,7 +143,7 @@ class FrameReader:
 
     def _frame(self, pair: Pair) -> Frame:
         self._timeline.advance_to(pair, [stream.period for stream in self.pairing.streams])
-        frame = decode_frame(pair, self._calibration.locate(pair))
+        frame = decode_frame(pair, self._calibration.locate)
         return replace(frame, truth=self._truth_at(pair.stamp))
 
     def _truth_at(self, stamp: int) -> Floats | None:

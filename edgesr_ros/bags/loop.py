@@ -7,6 +7,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from edgesr_ros.bags.frames import FrameReader
 from edgesr_ros.bags.inputs import choose_inputs
 from edgesr_ros.bags.reader import open_bag
@@ -29,7 +31,7 @@ def read_frames(
 ) -> Iterator[Shot]:
     """Each frame's `color`, `depth`, `rig` and `stamp`, ready for `upsample(*frame)`.
 
-    The depth is z in metres, and the colour is None while its camera is silent. `camera` is a
+    The depth is z in metres, and the colour is None while it is silent or damaged. `camera` is a
     preset; `options` are topics, such as `color_topic`, and the settings that concern reading.
     """
     preset = read_preset(os.fspath(camera))
@@ -44,7 +46,7 @@ def read_frames(
         reader = FrameReader(opened, choose_inputs(opened, settings, topics), settings, values)
         for frame in reader.read(as_node=True):
             assert isinstance(frame, Frame)
-            for caution in frame.cautions:
+            for caution in filter(None, (*frame.cautions, frame.color_fault)):
                 warnings.warn(caution, InputWarning, stacklevel=2)
             yield _shot(frame, reader.settings)
 
@@ -54,4 +56,5 @@ def _shot(frame: Frame, settings: Settings) -> Shot:
     depth = depth_in_metres(frame.depth, settings)
     check_calibrated_size("depth", depth, frame.rig.depth)
     depth = radial_to_z(depth, frame.rig.depth) if settings.radial else depth
+    depth[np.isposinf(frame.depth)] = np.inf  # open space, for `Result.clearing`
     return Shot(*frame.arguments)._replace(depth=depth)

@@ -1,4 +1,4 @@
-"""Copies what is whole in an MCAP file that a crash or a broken transfer cut short."""
+"""Copies what is whole in an MCAP file that a crash, a power cut or a broken transfer cut short."""
 
 import struct
 from collections.abc import Iterator
@@ -14,27 +14,39 @@ _MAGIC = b"\x89MCAP0\r\n"
 _RECORD = struct.Struct("<BQ")  # type and length; the content follows
 _CHUNK_START = struct.Struct("<28xI")  # ends in the length of the compression's name
 _UNWRITTEN, _FOOTER, _CHUNK, _DATA_END = 0x00, 0x02, 0x06, 0x0F
+_BLOCK = 1 << 20
 _DECOMPRESSORS = {b"zstd": zstd.ZstdDecompressor, b"lz4": LZ4FrameDecompressor}
 
 
 def salvage_mcap(source: Path, copy: Path) -> None:
     with source.open("rb") as old, copy.open("wb") as new:
         new.write(old.read(len(_MAGIC)))
-        new.writelines(_whole_records(old))
+        new.writelines(_whole_records(old, _written_length(old)))
         # A footer that points to no index tells a reader to scan the file.
         new.write(_RECORD.pack(_FOOTER, 20) + bytes(20) + _MAGIC)
 
 
-def _whole_records(file: BinaryIO) -> Iterator[bytes]:
+def _written_length(file: BinaryIO) -> int:
+    """After a power cut, the blocks that never reached the disk read as zeros."""
     start, end = file.tell(), file.seek(0, SEEK_END)
+    while end > start:
+        first = file.seek(max(end - _BLOCK, start))
+        if (end := first + len(file.read(end - first).rstrip(b"\0"))) > first:
+            break
     file.seek(start)
+    return end
+
+
+def _whole_records(file: BinaryIO, end: int) -> Iterator[bytes]:
     while len(head := file.read(_RECORD.size)) == _RECORD.size:
         kind, length = _RECORD.unpack(head)
         if kind in (_UNWRITTEN, _DATA_END):
             return
         if length > end - file.tell():
             # A chunk may hold many frames, or all of them.
-            yield from _whole_records(BytesIO(_unpacked(file.read()))) if kind == _CHUNK else ()
+            if kind == _CHUNK:
+                records = _unpacked(file.read(max(end - file.tell(), 0)))
+                yield from _whole_records(BytesIO(records), len(records))
             return
         yield head + file.read(length)
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count
 from pathlib import Path
 from threading import Event
 
@@ -18,10 +17,10 @@ from edgesr_ros.bags.reader import Bag, Record, Topic
 from edgesr_ros.bags.writer import BagWriter
 from edgesr_ros.core.result import Result
 from edgesr_ros.errors import InputError
-from edgesr_ros.files.output import staged
+from edgesr_ros.files.output import keep_unfinished, staged
 from edgesr_ros.messages.calibration import Frame
 from edgesr_ros.messages.encoding import CAMERA_INFO, IMAGE, OUTPUTS, Encoder, has_output
-from edgesr_ros.messages.losses import Losses, count_losses
+from edgesr_ros.messages.losses import LossCounter, Losses
 from edgesr_ros.settings import AlgorithmSettings, Settings
 from edgesr_ros.upsampler import Upsampler
 
@@ -47,10 +46,11 @@ class Replay:
         self.reader = FrameReader(self.bag, self.inputs, self.settings, self.chosen)
         self.upsampler = Upsampler(**self.reader.settings.part(AlgorithmSettings))
         self.written = 0
-        self._losses = Losses()
+        self._losses, self._counter = Losses(), LossCounter()
         self._cautions: dict[str, str] = {}  # by their words, as figures may change with each frame
         self._outputs = [name for name, kind in OUTPUTS.items() if kind in (CAMERA_INFO, IMAGE)]
-        self._outputs += ["points"] * self.with_points + ["obstacles"] * self.with_obstacles
+        self._outputs += ["points"] * self.with_points
+        self._outputs += ["obstacles", "clearing"] * self.with_obstacles
         earlier = self.bag.topics.keys() & {OUTPUT_PREFIX + name for name in OUTPUTS}
         illegal = (name for name in self.bag.topics if not re.fullmatch(r"(/[A-Za-z_]\w*)+", name))
         self._refused = dict.fromkeys(earlier, "the new output replaces it")
@@ -66,36 +66,27 @@ class Replay:
         """What the user should know about the frames that were written, each thing once."""
         if not self.written:
             return []
-        texts = *self._cautions.values(), *self.upsampler.cautions, self.reader.pairing.suspicion()
+        pairing = self.reader.pairing
+        texts = *self._cautions.values(), *self.upsampler.cautions, *pairing.warnings()
         return [*filter(None, dict.fromkeys(texts)), *self._losses.warnings()]
 
     def run(self, out: Path, watch: Callable[[Record | Upsampled], None]) -> None:
         """If it cannot finish, the frames so far go to a bag beside `out` that the error names."""
         topics = [Topic(OUTPUT_PREFIX + name, OUTPUTS[name]) for name in self._outputs]
         topics += [self.bag.topics[name] for name in sorted(self._carried)]
-        try:
-            with staged(out) as draft:
-                writer = BagWriter(draft, self.bag, topics)
-                try:
-                    self._write_all(writer, watch)
-                except (OSError, sqlite3.Error):
-                    raise
-                except Exception as error:
-                    writer.close()
-                    if not self.written:
-                        raise
-                    kept = draft.rename(_partial_name(out))
-                    cause = (
-                        str(error) if isinstance(error, InputError) else f"Failed with {error!r}."
-                    )
-                    raise InputError(
-                        f"{cause} The {self.written} finished frames are in {kept}."
-                    ) from error
+        with staged(out) as draft:
+            writer = BagWriter(draft, self.bag, topics)
+            try:
+                self._write_all(writer, watch)
+            except (OSError, sqlite3.Error):
+                raise
+            except Exception as error:
                 writer.close()
-        except (OSError, sqlite3.Error) as error:
-            raise InputError(
-                f"Cannot write {out} ({error}); free space or choose another place."
-            ) from error
+                if not self.written:
+                    raise
+                cause = str(error) if isinstance(error, InputError) else f"Failed with {error!r}."
+                raise keep_unfinished(draft, out, self.written, cause) from error
+            writer.close()
 
     def _write_all(self, writer: BagWriter, watch: Callable[[Record | Upsampled], None]) -> None:
         types = self.bag.types
@@ -121,8 +112,8 @@ class Replay:
 
     def _count(self, item: Upsampled) -> None:
         self.written += 1
-        self._losses += count_losses(item.frame, item.result, self.settings.output_encoding)
-        for caution in item.frame.cautions:
+        self._losses += self._counter.count(item.frame, item.result, self.settings.output_encoding)
+        for caution in (*item.frame.cautions, item.frame.color_fault):
             self._cautions.setdefault(re.sub(r"[-+\d.]+", "", caution), caution)
 
     def _upsampled(self, items: Iterator[Frame | Record]) -> Iterator[Upsampled | Record]:
@@ -136,8 +127,3 @@ class Replay:
                 yield Upsampled(item, result, time.perf_counter() - start)
             else:
                 yield item
-
-
-def _partial_name(out: Path) -> Path:
-    names = (out.with_name(f"{out.name}.partial{n or ''}") for n in count())
-    return next(name for name in names if not name.exists())

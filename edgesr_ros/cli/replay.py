@@ -35,7 +35,9 @@ if TYPE_CHECKING:
 @camera_options
 @click.option("--ground-truth", metavar="TOPIC", help="Score against this depth, in mm or m.")
 @click.option("--points", is_flag=True, help="Also write /edgesr/points.")
-@click.option("--obstacles", is_flag=True, help="Also write /edgesr/obstacles.")
+@click.option(
+    "--obstacles", is_flag=True, help="Also write /edgesr/obstacles and /edgesr/clearing."
+)
 @report_option
 @overwrite_option
 @setting_options()

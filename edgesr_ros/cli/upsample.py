@@ -2,6 +2,7 @@
 
 from collections import deque
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import click
@@ -19,6 +20,7 @@ from edgesr_ros.errors import InputError
 from edgesr_ros.files.images import encode_file
 from edgesr_ros.files.output import abandoned_drafts, check_output, write_file
 from edgesr_ros.settings import Settings
+from edgesr_ros.signals import when_stopped
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -60,9 +62,10 @@ def upsample(paths: tuple[Path, ...], overwrite: bool, **options: Any) -> None:
         sources = [*inputs, *files, *(entry.path for entry in pairs[0])]
         check_output(out, overwrite=overwrite, inputs=sources, marker="depth.txt")
         _mention_drafts(out)
-        with progress_bar() as bar:
-            steps = bar.track(upsample_sequence(inputs[0], pairs, out, settings), len(pairs))
-            cautions = deque(steps, maxlen=1)[0]
+        stop = Event()
+        with when_stopped(stop.set), progress_bar() as bar:
+            steps = upsample_sequence(inputs[0], pairs, out, settings, stop)
+            cautions = deque(bar.track(steps, len(pairs)), maxlen=1)[0]
         _warn(cautions)
         click.echo(f"Wrote {len(pairs)} frames to {out}")
         return

@@ -1,5 +1,6 @@
 """Checks the arrays that a caller gives, and brings them into one form."""
 
+import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats
@@ -8,10 +9,13 @@ from edgesr_ros.errors import InputError
 from edgesr_ros.settings import AlgorithmSettings
 
 MAX_RATIO = 16
+WIDEST_SPACING = 1.1 * MAX_RATIO  # a nominal 16 may come out a little over
 # What drivers write for "too far" or "saturated": the last 16-bit count, also divided by 1000.
 NO_READING, NO_READING_METRES = 65535, np.float32(65535) / np.float32(1000)
 # No depth camera sees mostly things beyond this many metres, or nearer than as many millimetres.
 FARTHEST_METRES, LEAST_NEAR_SHARE = 65, 0.05
+OBJECT_METRES = 0.1, 30  # as millimetres, these would lie inside the camera
+FAR_PLANE = 100  # metres; where simulators commonly end, and what they give for open space
 
 
 def checked_color(color: Array) -> Bytes:
@@ -32,13 +36,23 @@ def depth_in_metres(depth: Array, settings: AlgorithmSettings) -> Floats:
         return metres
     if settings.float_unit != "auto":
         return metres * np.float32(settings.float_unit)
-    near, far = (np.count_nonzero(x) for x in (metres < FARTHEST_METRES, metres >= FARTHEST_METRES))
-    if near < LEAST_NEAR_SHARE * far:
+    if _looks_like_millimetres(metres):
         raise InputError(
             f"The float depth is about {np.nanmedian(metres):.4g}, which looks like millimetres; "
             "set float_unit to 0.001, or to 1 if it really is metres."
         )
     return metres
+
+
+def _looks_like_millimetres(depth: Floats) -> bool:
+    near, far = (np.count_nonzero(x) for x in (depth < FARTHEST_METRES, depth >= FARTHEST_METRES))
+    if near >= LEAST_NEAR_SHARE * far:
+        return False
+    # Strays are lone, so any patch of such values is an object, however small.
+    is_object = ((depth > OBJECT_METRES[0]) & (depth < OBJECT_METRES[1])).view(np.uint8)
+    has_object = cv2.erode(is_object, np.ones((2, 2), np.uint8), borderValue=0).any()
+    is_far_plane = np.abs(depth / FAR_PLANE - 1) < 0.02
+    return not (has_object or np.count_nonzero(is_far_plane) >= 0.9 * far)
 
 
 def metres_per_unit(depth: Array, settings: AlgorithmSettings) -> float:
@@ -69,17 +83,23 @@ def checked_depth(depth: Array, integer_unit: float, *, is_measured: bool = True
     return values
 
 
+def size_mismatch(name: str, image: Array, camera: Camera) -> str:
+    """Empty if the image has its calibration's size."""
+    if image.shape[:2] == camera.shape:
+        return ""
+    return (
+        f"The {name} image is {image.shape[1]}x{image.shape[0]}, but its calibration is for "
+        f"{camera.width}x{camera.height}; give the calibration of this resolution."
+    )
+
+
 def check_calibrated_size(name: str, image: Array, camera: Camera) -> None:
-    if image.shape[:2] != camera.shape:
-        raise InputError(
-            f"The {name} image is {image.shape[1]}x{image.shape[0]}, but its calibration is for "
-            f"{camera.width}x{camera.height}; give the calibration of this resolution."
-        )
+    if mismatch := size_mismatch(name, image, camera):
+        raise InputError(mismatch)
 
 
 def check_ratio(spacing: float) -> None:
-    # The slack admits a nominal 16 whose calibration or rounded size comes out a little over.
-    if not 1 / (4 * MAX_RATIO) <= spacing <= MAX_RATIO * 1.1:
+    if not 1 / (4 * MAX_RATIO) <= spacing <= WIDEST_SPACING:
         raise InputError(
             f"The depth samples lie {spacing:.3g} output pixels apart, but 1/{4 * MAX_RATIO} to "
             f"{MAX_RATIO} is supported; check both sizes and calibrations, or change output_scale."

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Floats, Mask
-from edgesr_ros.core.geometry.camera import Camera
+from edgesr_ros.core.geometry.camera import Camera, Rig
 from edgesr_ros.core.geometry.cloud import points_of
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.geometry.voxels import thinned
@@ -33,12 +33,19 @@ class Sight(NamedTuple):
     samples: Samples  # aligned, and not yet cut to the view
     body: Mask | None
     settings: AlgorithmSettings
+    open_space: tuple[Mask, Rig] | None = None  # the depth camera's pixels that met nothing
 
 
-def find_obstacles(sight: Sight, camera: Camera) -> Floats:
+def measured_depth(sight: Sight) -> Floats:
+    """Less the robot's body and the filled holes."""
     depth = sight.depth
     for left_out in sight.body, sight.is_filled:
         depth = depth if left_out is None else np.where(left_out, np.float32(np.nan), depth)
+    return depth
+
+
+def find_obstacles(sight: Sight, camera: Camera) -> Floats:
+    depth = measured_depth(sight)
     clouds = points_of(depth, camera).reshape(-1, 3), _not_shown(sight, depth, camera)
     return thinned(clouds, sight.settings.voxel_size)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edgesr_ros.core.arrays import Array
+from edgesr_ros.core.arrays import Array, Mask
 from edgesr_ros.core.backends.devices import load_method
 from edgesr_ros.core.body import Body
 from edgesr_ros.core.geometry.camera import Rig
@@ -53,7 +53,8 @@ class Pipeline:
             is_filled = np.isnan(surface.depth)
             surface = self.method.complete(rgb, samples, surface)
         limit_range(surface, samples, settings, metres_per_unit)
-        sight = Sight(surface.depth, is_filled, memory.measured or samples, masked, settings)
+        measured = memory.measured or samples
+        sight = Sight(surface.depth, is_filled, measured, masked, settings, _open_space(shot))
         margin = max(settings.edge_margin, moving_margin(memory.history))
         depth, edges, confidence = without_unwanted(
             surface, settings.min_confidence, margin, masked
@@ -77,9 +78,19 @@ def _black(rig: Rig | None) -> Array:
     return np.zeros((*rig.color.shape, 3), np.uint8)
 
 
+def _open_space(shot: Shot) -> tuple[Mask, Rig] | None:
+    """By REP 117, +inf means that nothing lies within the camera's range."""
+    depth = np.ma.filled(shot.depth, 0)
+    if shot.rig is None or depth.dtype.kind != "f":
+        return None
+    return (depth == np.inf).reshape(depth.shape[:2]), shot.rig
+
+
 def _continued(memory: Memory, shot: Shot) -> Memory:
     """The memory, unless the stamp has gone back or the cameras have changed."""
-    setup = Setup(np.shape(shot.color)[:2] if shot.rig is None else (), np.shape(shot.depth)[:2], shot.rig)
+    setup = Setup(
+        np.asarray(shot.color).shape[:2] if shot.rig is None else (), np.shape(shot.depth)[:2], shot.rig
+    )
     is_later = shot.stamp is not None and memory.stamp is not None and shot.stamp >= memory.stamp
     if is_later and memory.setup and setup.is_like(memory.setup):
         return memory._replace(setup=setup)

@@ -42,7 +42,6 @@ def register(
         found = _through_rig(
             color, depth, rig, output_camera(rig.color, settings.output_scale), settings
         )
-    check_ratio(found.samples.spacing)  # a sparse image's is larger than its size suggests
     if found.color is color or found.color.shape[:2] != (height, width):
         resized = cv2.resize(found.color, (width, height), interpolation=cv2.INTER_AREA)
         return found._replace(color=resized)

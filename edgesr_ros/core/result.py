@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from edgesr_ros.core.arrays import Bytes, Floats
+from edgesr_ros.core.clearing import find_clearing
 from edgesr_ros.core.geometry.camera import Camera
 from edgesr_ros.core.geometry.cloud import points_of
 from edgesr_ros.core.geometry.normals import surface_normals
@@ -34,6 +35,11 @@ class Result:
         """(n, 3): a point per `voxel_size` of all that the depth camera sees, as in `points`."""
         assert self._sight is not None
         return find_obstacles(self._sight, self._calibrated())
+
+    def clearing(self) -> Floats:
+        """(n, 3): the far ends of rays from `camera` that are known to be free, as in `points`."""
+        assert self._sight is not None
+        return find_clearing(self._sight, self._calibrated())
 
     def _calibrated(self) -> Camera:
         if self.camera is None:

@@ -1,4 +1,4 @@
-"""Calibration files, as camera_calibration, OpenCV, Kalibr and `ros2 topic echo` write them."""
+"""Calibration files, as ROS's tools, OpenCV, Kalibr and rtabmap write them."""
 
 import re
 import reprlib
@@ -79,6 +79,9 @@ def _entries(document: Document, chosen: str) -> list[Entry]:
 
 def _info(fields: Document) -> CameraInfo:
     k, d = _first(fields, *_K), _first(fields, *_D)
+    # rtabmap leaves out a rectified camera's terms. A lens under another name must not be lost.
+    if d is None and not any(re.search(r"dist|coef|lens|^[dkp]\d", name) for name in fields):
+        d = []
     if k is None or d is None:
         raise InputError(
             f"lacks {'camera_matrix' if k is None else 'distortion_coefficients'}; give one "

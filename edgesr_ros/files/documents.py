@@ -1,15 +1,19 @@
-"""Small text files that users name: YAML, also as OpenCV writes it, and OpenCV's XML."""
+"""Small text files that users name: YAML, OpenCV's formats, and camera_calibration's ost.txt."""
 
+import gzip
 import json
 import os
 import re
 import stat
+import zlib
 from collections.abc import Iterator
+from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import cv2
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
@@ -17,6 +21,8 @@ from ruamel.yaml.error import YAMLError
 from edgesr_ros.errors import InputError
 
 MAX_BYTES = 1 << 20
+_OST_IMAGE = re.compile(r"(?m)^\s*\[image\]\s*$")
+_BASE64 = re.compile(r'!!binary|\$base64\$|type_id="binary"')
 
 Document = dict[str, Any]
 
@@ -43,11 +49,16 @@ def read_documents(path: Path) -> list[Document]:
         text = content.decode(json.detect_encoding(content)).replace("\xa0", " ")
         if text.lstrip().startswith("<"):
             documents = [_from_xml(ElementTree.fromstring(text.lstrip()))]
+        elif _OST_IMAGE.search(text):
+            documents = list(map(_from_ost, _OST_IMAGE.split(text)[1:]))
         else:
             yaml = YAML(typ="safe", pure=True)
             yaml.Constructor = _Constructor
             # YAML takes neither OpenCV's `%YAML:1.0` nor the comments in its JSON.
             documents = list(yaml.load_all(re.sub(r"(?m)^(%YAML[: ]1\.0| *//)", "#", text)))
+        if _BASE64.search(text):
+            storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
+            documents = [_from_opencv(storage.root())]
     # The parser lets Python's own errors through, as for a date of month 13 or a list as a key.
     except (
         YAMLError,
@@ -57,6 +68,8 @@ def read_documents(path: Path) -> list[Document]:
         TypeError,
         LookupError,
         AssertionError,
+        SystemError,  # what OpenCV's constructors make of its own errors
+        cv2.error,
     ) as error:
         fault = " ".join(str(error).split())[:300]
         kind = "XML" if isinstance(error, ElementTree.ParseError) else "YAML"
@@ -80,6 +93,10 @@ def _read(path: Path) -> bytes:
         if is_file := stat.S_ISREG(path.stat().st_mode):
             with path.open("rb") as file:
                 content = file.read(MAX_BYTES + 1)
+            if content.startswith(b"\x1f\x8b"):
+                content = gzip.GzipFile(fileobj=BytesIO(content)).read(MAX_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"Cannot unpack {path} ({error}); copy or save it again.") from error
     except OSError as error:
         raise InputError(f"Cannot read {path} ({error.strerror}); check the path.") from error
     except ValueError as error:
@@ -96,6 +113,30 @@ def _from_xml(element: ElementTree.Element) -> Any:
         return {child.tag: _from_xml(child) for child in element}
     words = (element.text or "").replace('"', "").split()
     return words[0] if len(words) == 1 and element.tag != "data" else words
+
+
+def _from_opencv(node: cv2.FileNode) -> Any:
+    if node.isMap():
+        return {name: _from_opencv(node.getNode(name)) for name in node.keys()}  # noqa: SIM118
+    if node.isSeq():
+        return [_from_opencv(node.at(n)) for n in range(node.size())]
+    return node.string() if node.isString() else node.real()
+
+
+def _from_ost(text: str) -> Document:
+    """A name on a line of its own, and then its numbers. Only a fisheye has four terms."""
+    blocks = re.split(r"(?m)^\s*([A-Za-z][A-Za-z ]*?)\s*$", re.sub(r"#.*|\[.*\]", "", text))
+    fields = {name: values.split() for name, values in zip(blocks[1::2], blocks[2::2], strict=True)}
+    return {
+        "resolution": [*fields.get("width", ()), *fields.get("height", ())],
+        "camera_matrix": fields.get("camera matrix"),
+        "distortion_model": "equidistant"
+        if len(fields.get("distortion", ())) == 4
+        else "plumb_bob",
+        "distortion_coefficients": fields.get("distortion"),
+        "rectification_matrix": fields.get("rectification"),
+        "projection_matrix": fields.get("projection"),
+    }
 
 
 class _Constructor(SafeConstructor):

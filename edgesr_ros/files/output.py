@@ -2,9 +2,11 @@
 
 import glob
 import os
+import sqlite3
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from filelock import FileLock
@@ -37,15 +39,27 @@ def check_output(
 @contextmanager
 def staged(out: Path) -> Iterator[Path]:
     """A path to write a file or a folder to. It takes the place of `out` if the block succeeds."""
-    out = _real(out)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=out.name + _DRAFT, dir=out.parent) as folder:
-        draft = Path(folder, out.name)
-        with _lock(draft):
-            yield draft
-            if out.is_dir() or (out.exists() and draft.is_dir()):
-                out.rename(Path(folder, f"{out.name}.old"))
-            draft.replace(out)
+    real = _real(out)
+    try:
+        real.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=real.name + _DRAFT, dir=real.parent) as folder:
+            draft = Path(folder, real.name)
+            with _lock(draft):
+                yield draft
+                if real.is_dir() or (real.exists() and draft.is_dir()):
+                    real.rename(Path(folder, f"{real.name}.old"))
+                draft.replace(real)
+    except (OSError, sqlite3.Error) as error:
+        raise InputError(
+            f"Cannot write {out} ({error}); free space or choose another place."
+        ) from error
+
+
+def keep_unfinished(draft: Path, out: Path, frames: int, cause: str) -> InputError:
+    """Moves the draft to a free name beside `out`, which the error tells."""
+    names = (out.with_name(f"{out.name}.partial{n or ''}") for n in count())
+    kept = draft.rename(next(name for name in names if not name.exists()))
+    return InputError(f"{cause} The {frames} finished frames are in {kept}.")
 
 
 def abandoned_drafts(out: Path) -> list[Path]:

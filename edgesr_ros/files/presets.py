@@ -91,6 +91,8 @@ def _alternatives(name: str, topic: Any) -> tuple[str, ...]:
 def _setting(name: str, value: Any) -> Any:
     """ROS's parameter files, which users copy from, take yes and on for true."""
     spec, default = SPECS.get(name), getattr(Settings, str(name), None)
+    if value is None and spec and default not in ("", ()):
+        raise InputError(f"{name} has no value; give one, or delete the line for {default!r}.")
     is_switch = isinstance(default, bool) or (spec is not None and "true" in spec.choices)
     return (
         _SWITCH_WORDS.get(value.lower(), value) if is_switch and isinstance(value, str) else value

@@ -7,6 +7,7 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.geometry.camera import Camera, Rig
+from edgesr_ros.core.inputs import size_mismatch
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.calibration import CameraInfo
 from edgesr_ros.messages.camera_info import camera_from_info, info_of_message
@@ -37,6 +38,7 @@ class Frame:
     cautions: tuple[str, ...] = ()
     truth: Floats | None = None
     poses: tuple[Array, Array] | None = None  # as in its `Placement`
+    color_fault: str = ""  # why the pair's colour image was given up
 
     @property
     def arguments(self) -> tuple[Bytes | None, Array, Rig, float]:
@@ -134,16 +136,30 @@ class Calibration:
 
 
 def decode_frame(
-    pair: Pair, placement: Placement, decode: Callable[[Message], Bytes] = decode_color
+    pair: Pair,
+    locate: Callable[[Pair], Placement],
+    decode: Callable[[Message], Bytes] = decode_color,
 ) -> Frame:
-    black = np.broadcast_to(np.uint8(0), (*placement.rig.color.shape, 3))
-    color, depth = decode(pair.color) if pair.has_color else black, decode_depth(pair.depth)
+    """From depth alone if the colour image is unusable, so that no obstacle goes unreported."""
+    color, color_fault = None, ""
+    if pair.has_color:
+        try:
+            color = decode(pair.color)
+        except InputError as error:
+            color_fault = str(error)
+    placement = locate(pair.without_color() if color_fault else pair)
+    if color is not None:
+        color_fault = size_mismatch("colour", color, placement.rig.color)
+    if color is None or color_fault:
+        pair = pair.without_color() if color_fault else pair
+        color = np.broadcast_to(np.uint8(0), (*placement.rig.color.shape, 3))
     return Frame(
         color,
-        depth,
+        decode_depth(pair.depth),
         placement.rig,
         placement.frame_id,
         pair,
         placement.cautions,
         poses=placement.poses,
+        color_fault=color_fault,
     )

@@ -30,6 +30,7 @@ OUTPUTS = {
     "depth/edges": IMAGE,
     "depth/confidence": IMAGE,
     "obstacles": POINT_CLOUD,
+    "clearing": POINT_CLOUD,
     "points": POINT_CLOUD,
     "depth/image_rect/compressedDepth": COMPRESSED_IMAGE,
     "color/image_rect/compressed": COMPRESSED_IMAGE,
@@ -65,8 +66,9 @@ class Encoder:
             case "points":
                 points = colored_points(result.depth, result.color, result.camera)
                 return self._cloud(header, points, ("x", "y", "z", "rgb"), is_dense=False)
-            case "obstacles":
-                return self._cloud(header, result.obstacles()[None], tuple("xyz"), is_dense=True)
+            case "obstacles" | "clearing":
+                points = result.obstacles() if topic == "obstacles" else result.clearing()
+                return self._cloud(header, points[None], tuple("xyz"), is_dense=True)
         image = without_transport(topic)
         pixels = _pixels(image, result, is_sixteen_bit(frame, depth_encoding))
         if image == topic:

@@ -12,6 +12,8 @@ from edgesr_ros.messages.encoding import MILLIMETRE, is_sixteen_bit
 
 MAX_COUNT = 65534  # 0 and 65535 are holes
 NEARLY_EMPTY = 0.01  # of an image's pixels
+BLACK = 16  # levels; video's black is 16
+COVERAGE_RATE = 0.3  # the weight of the latest frame
 MANY_UNPAIRED = 0.2  # of a stream's images; jitter and a lost message now and then stay below it
 
 
@@ -58,6 +60,8 @@ class Losses:
     unpaired_depths: int = 0
     overflow: Overflow = Overflow()
     colorless: int = 0  # frames made from depth alone
+    dark: int = 0  # frames whose colour image is black
+    thinned: int = 0  # frames with far less coverage than the stream has had
 
     def __add__(self, other: "Losses") -> "Losses":
         return Losses(*map(add, vars(self).values(), vars(other).values()))
@@ -65,14 +69,34 @@ class Losses:
     def warnings(self) -> list[str]:
         cure = "set output_encoding to 32FC1, or correct depth_unit or float_unit"
         texts = self._blind(), self._emptied(), self.overflow.warning(MILLIMETRE, cure)
-        return [text for text in (self._colorless(), *texts, self._unpaired()) if text]
+        return [
+            text
+            for text in (self._colorless(), self._dark(), self._thinned(), *texts, self._unpaired())
+            if text
+        ]
 
     def _colorless(self) -> str:
         if not self.colorless:
             return ""
         return (
             f"{self.colorless} of {self.frames} frames come from depth alone, with rougher edges "
-            "and no colour image, as the colour was silent; check the colour camera."
+            "and no colour image, as the colour was silent or unusable; check the colour camera."
+        )
+
+    def _dark(self) -> str:
+        if not self.dark:
+            return ""
+        return (
+            f"{self.dark} of {self.frames} colour images are black, so the edges are rougher and "
+            "nothing is aligned; check the light, the exposure and the lens cover."
+        )
+
+    def _thinned(self) -> str:
+        if not self.thinned:
+            return ""
+        return (
+            f"The coverage of {self.thinned} of {self.frames} frames is under a third of what it "
+            "was; unless the camera faces open space, check it for dirt, sunlight or a cover."
         )
 
     def _blind(self) -> str:
@@ -110,18 +134,31 @@ class Losses:
         )
 
 
-def count_losses(frame: Frame, result: Result, output_encoding: str) -> Losses:
-    if is_sixteen_bit(frame, output_encoding):
-        overflow = count_overflow(result.depth, MILLIMETRE)
-    else:
-        overflow = Overflow(int(np.count_nonzero(result.depth > 0)))
-    colors, depths = frame.pair.skipped
-    return count_empty(frame.depth, result) + Losses(
-        unpaired_colors=colors,
-        unpaired_depths=depths,
-        overflow=overflow,
-        colorless=int(not frame.pair.has_color),
-    )
+class LossCounter:
+    """Of one stream, whose frames are judged against its best coverage."""
+
+    def __init__(self) -> None:
+        self._recent = self._best = 0.0
+
+    def count(self, frame: Frame, result: Result, output_encoding: str) -> Losses:
+        if is_sixteen_bit(frame, output_encoding):
+            overflow = count_overflow(result.depth, MILLIMETRE)
+        else:
+            overflow = Overflow(int(np.count_nonzero(result.depth > 0)))
+        coverage = overflow.filled / result.depth.size
+        self._recent += COVERAGE_RATE * (coverage - self._recent)
+        self._best = max(self._best, self._recent)
+        colors, depths = frame.pair.skipped
+        return count_empty(frame.depth, result) + Losses(
+            unpaired_colors=colors,
+            unpaired_depths=depths,
+            overflow=overflow,
+            colorless=int(not frame.pair.has_color),
+            dark=int(
+                frame.pair.has_color and np.mean(frame.color[::8, ::8] > BLACK) < NEARLY_EMPTY
+            ),
+            thinned=int(NEARLY_EMPTY <= coverage < self._best / 3),
+        )
 
 
 def count_empty(given: Array, result: Result) -> Losses:

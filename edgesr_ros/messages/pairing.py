@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median
 
@@ -13,7 +13,7 @@ from edgesr_ros.settings import Settings
 
 DEFAULT_SKEW = SECOND // 20
 RESET = SECOND // 4  # a stamp that goes back by more is a clock reset; by less, a stale image
-COLOR_SILENCE = SECOND // 2  # of depth without colour, after which depth goes on alone
+COLOR_SILENCE = SECOND // 2  # of depth that finds no colour, after which depth goes on alone
 SLOW_PERIODS = 1.5  # a stream that is slower than that is not silent until it misses an image
 SLOWEST_COLOR = SECOND  # the longest period that is waited for
 
@@ -29,11 +29,15 @@ class Pair:
     receipts: tuple[int, int] = (0, 0)  # when each was received
     has_color: bool = True  # else `color` is an `absent_image`
 
+    def without_color(self) -> "Pair":
+        return replace(self, color=absent_image(self.stamp, self.color), has_color=False)
+
 
 class Stream:
     def __init__(self, queue_size: int) -> None:
         self.count = 0
         self.stale = 0  # images in a row whose stamp did not advance
+        self.all_stale = 0
         self.last: Arrival | None = None
         self.unpaired: deque[Arrival] = deque(maxlen=queue_size)
         self.periods: deque[int] = deque(maxlen=15)
@@ -54,8 +58,9 @@ class Pairing:
         self.count = 0
         self.alone = 0  # depth images that went on without colour, which `count` leaves out
         self.first_color: int | None = None  # its stamp, where a bag tells that in advance
-        self._silence = 0  # by the depth's clock, since colour last came or paired
+        self._silence = 0  # by the depth's clock, since colour last paired
         self._is_alone = False
+        self._last_alone = 0  # the number of the last depth image that went on alone
         self._unanswered: deque[Arrival] = deque(maxlen=queue_size)  # the depth of that time
         self._max_skew = round(settings.max_skew * SECOND)
         self._offsets = 0, round(settings.stamp_offset * SECOND)
@@ -72,7 +77,7 @@ class Pairing:
         arrival.number = stream.count = stream.count + 1
         step = _step(stream.last, arrival) if stream.last else None
         if step is not None and -RESET <= step <= 0:
-            stream.stale += 1
+            stream.stale, stream.all_stale = stream.stale + 1, stream.all_stale + 1
             return []
         stream.stale = 0
         if step is not None and step > 0:
@@ -98,11 +103,10 @@ class Pairing:
             new.time = new.received if by_receipt else new.stamp + self._offsets[i]
             matches += self._matcher.add(i, new, self.limit, min(self.limit, self._half_period()))
         pairs = self._pairs(matches)
-        if matches or index == COLOR:
+        if matches:
             self._silence, self._is_alone = 0, False
             self._unanswered.clear()
-            return pairs
-        return self._without_color(arrival, step or 0)
+        return pairs if matches or index == COLOR else self._without_color(arrival, step or 0)
 
     def flush(self) -> list[Pair]:
         return self._pairs(self._matcher.flush(self.limit))
@@ -134,6 +138,19 @@ class Pairing:
             f"stamp_offset to {-lag / SECOND:.3f}; if they are taken apart, raise max_skew."
         )
 
+    def warnings(self) -> list[str]:
+        """Of a whole recording."""
+        stale = [
+            f"{stream.all_stale} of {stream.count} {name} images were dropped, as their stamps do "
+            "not advance; have the driver stamp each image."
+            for name, stream in zip(STREAM_NAMES, self.streams, strict=True)
+            if stream.all_stale
+        ]
+        color, depth = (stream.last for stream in self.streams)
+        is_apart = self._is_alone and color and depth and depth.received - color.received < RESET
+        is_apart = is_apart and not stale
+        return [*stale, self.explain_mismatch() if is_apart else "", self.suspicion()]
+
     def suspicion(self) -> str:
         """Clocks that differ by whole frames pair the wrong ones. Latency looks the same."""
         lag = median(self._lags) + self._offsets[DEPTH] if self._lags else 0
@@ -157,7 +174,7 @@ class Pairing:
             received = max(color.received, depth.received)
             # Simulated time really starts at 0, but two streams that stay there have no clock.
             stamp = color.stamp or depth.stamp or (received if self.count else 0)
-            if stamp > self._last_stamp:
+            if stamp > self._last_stamp and depth.number > self._last_alone:
                 self._last_stamp, self.count = stamp, self.count + 1
                 skew, skipped = depth.time - color.time, self._skipped(color, depth)
                 images, receipts = (color.message, depth.message), (color.received, depth.received)
@@ -180,9 +197,8 @@ class Pairing:
         if not self._is_alone:
             return []
         pairs = [pair for waiting in self._unanswered if (pair := self._alone(waiting))]
-        for queue in (self._unanswered, colors.unpaired, depths.unpaired):
-            queue.clear()
-        self._matcher, self._last_match = self._new_matcher(), None
+        self._unanswered.clear()
+        self._last_match = None
         return pairs
 
     def _alone(self, depth: Arrival) -> Pair | None:
@@ -196,7 +212,7 @@ class Pairing:
             stamp = depth.stamp or depth.received
         if stamp <= self._last_stamp:
             return None
-        self._last_stamp, self.alone = stamp, self.alone + 1
+        self._last_stamp, self._last_alone, self.alone = stamp, depth.number, self.alone + 1
         absent, receipts = absent_image(stamp, color and color.message), (depth.received,) * 2
         return Pair(absent, depth.message, stamp, 0, depth.received, (0, 0), receipts, False)
 

@@ -74,10 +74,11 @@ class Health:
         self._published.append(published)
         self._total += 1
 
-    def note_fault(self, fault: str) -> None:
+    def note_fault(self, fault: str, trace: str = "", *, is_dropped: bool = True) -> None:
+        """`trace` is for the log alone."""
         self._fault, self._fault_at = fault, time.monotonic()
-        self._failures += 1
-        self._log_fault(fault)
+        self._failures += is_dropped
+        self._log_fault(fault, trace)
 
     def report(self, inputs: Inputs, device: str, dropped: int, cautions: tuple[str, ...]) -> None:
         now = time.monotonic()
@@ -162,9 +163,9 @@ class Health:
         rates["output rate (Hz)"] = round(len(recent) / min(WINDOW, now - self._started), 1)
         return rates
 
-    def _log_fault(self, fault: str) -> None:
+    def _log_fault(self, fault: str, trace: str = "") -> None:
         if self._now_and_then.passes(fault):
-            self._node.get_logger().error(fault)
+            self._node.get_logger().error(f"{fault}\n{trace}".strip())
 
 
 def _medians(recent: list[Published]) -> dict[str, object]:

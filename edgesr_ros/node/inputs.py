@@ -1,5 +1,6 @@
 """Everything that the node listens to, and the pairs that come of it."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
@@ -84,6 +85,10 @@ class Inputs:
             self._changed.wait_for(lambda: not self._calibration.expects_info(pair), INFO_PATIENCE)
             found = self._changed.wait_for(lambda: self._try_locate(pair), CALIBRATION_PATIENCE)
             return found or self._calibration.locate(pair)
+
+    @property
+    def knows_color(self) -> bool:
+        return bool(self._settings.color_info) or self.infos[COLOR].last_heard > -math.inf
 
     def color_camera(self, stamp: int) -> tuple[Camera, str]:
         with self._changed:

@@ -1,6 +1,7 @@
 """The settings as node parameters."""
 
 import math
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from os.path import expanduser, isfile
@@ -65,6 +66,7 @@ def watch_settings(
             reason = str(error)
         except Exception as error:  # no value may end the node
             reason = f"{' with '.join(changes)} failed with {error!r}; please report this."
+            node.get_logger().error(traceback.format_exc())
         else:
             return SetParametersResult(successful=True)
         node.get_logger().warning(f"Refused: {reason}")

@@ -2,10 +2,14 @@
 
 import logging
 import sys
+import traceback
 from threading import Condition
 
 import numpy as np
 
+from edgesr_ros.core.arrays import Array
+from edgesr_ros.core.geometry.camera import Rig
+from edgesr_ros.core.result import Result
 from edgesr_ros.files.images import to_counts
 from edgesr_ros.node.worker import Worker
 from edgesr_ros.settings import AlgorithmSettings, Settings
@@ -21,7 +25,9 @@ logging.getLogger(Upsampler.__module__).addHandler(logging.NullHandler())
 
 class Standby:
     def __init__(self, settings: Settings) -> None:
-        self.current = self._wanted = Upsampler(**settings.part(AlgorithmSettings))
+        self.current = self._wanted = self._last_used = Upsampler(
+            **settings.part(AlgorithmSettings)
+        )
         self.current.warm_up()
         to_counts(np.ones((2, 2), np.float32), 0.001)  # a kernel too
         self._failure = ""
@@ -34,6 +40,13 @@ class Standby:
             return self.current.cautions
         waiting = "The new settings are warming up; until then the old ones apply."
         return (*self.current.cautions, self._failure or waiting)
+
+    def upsample(self, color: Array | None, depth: Array, rig: Rig, stamp: float) -> Result:
+        """The stream's next frame. New settings go on with what the old ones have learnt."""
+        if (current := self.current) is not self._last_used:
+            current.continue_stream(self._last_used)
+            self._last_used = current
+        return current(color, depth, rig, stamp)
 
     def build(self, settings: Settings, files: set[str]) -> Upsampler:
         """An Upsampler for them, new only if need be, as to read `files`. It may refuse."""
@@ -60,6 +73,7 @@ class Standby:
             upsampler.warm_up()
         except Exception as error:  # no setting may end the node
             failure = f"The new settings failed with {error!r}, so the old ones still apply."
+            traceback.print_exc()
         sys.setswitchinterval(interval)
         with self._changed:
             if upsampler is self._wanted:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from edgesr_ros.files.presets import config_folder
 
-# Fast DDS 3, from Kilted on, renamed the variable.
+# Fast DDS 3, from Kilted on, renamed the variable, and the file that it seeks where it is run.
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+DEFAULT_PROFILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
 
 
 def transport_profile() -> Path:
@@ -18,6 +19,6 @@ def transport_profile() -> Path:
 def use_transport_profile() -> None:
     """A user's own profile wins."""
     has_own = any(os.environ.get(name) for name in PROFILE_VARIABLES)
-    if not has_own and not Path("DEFAULT_FASTRTPS_PROFILES.xml").exists():
+    if not has_own and not any(Path(name).exists() for name in DEFAULT_PROFILES):
         has_new_name = os.environ.get("ROS_DISTRO") not in ("humble", "iron", "jazzy")
         os.environ[PROFILE_VARIABLES[has_new_name]] = str(transport_profile())

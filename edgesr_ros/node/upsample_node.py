@@ -1,6 +1,7 @@
 """The node: pairs come in on the executor's thread, and a worker upsamples and publishes them."""
 
 import time
+import traceback
 from collections.abc import Mapping
 from functools import partial
 from threading import Lock
@@ -15,7 +16,7 @@ from edgesr_ros.errors import InputError
 from edgesr_ros.messages.calibration import decode_frame
 from edgesr_ros.messages.encoding import CAMERA_INFO, OUTPUTS, has_output
 from edgesr_ros.messages.header import SECOND
-from edgesr_ros.messages.losses import count_losses
+from edgesr_ros.messages.losses import LossCounter
 from edgesr_ros.messages.overrides import RigOverrides
 from edgesr_ros.messages.pacing import Pacer
 from edgesr_ros.messages.pairing import Pair
@@ -64,7 +65,7 @@ class UpsampleNode(Node):
             for name, kind in OUTPUTS.items()
         }
         self._health = Health(self)
-        self._pacer = Pacer(self._settings.max_rate)
+        self._pacer, self._losses = Pacer(self._settings.max_rate), LossCounter()
         self._inputs = self._new_inputs(self._chooser.choose())
         self._follow()
         watch_settings(self, self._settings, self._reconfigure)
@@ -89,7 +90,7 @@ class UpsampleNode(Node):
             self._inputs.configure(settings, files)  # the last step that may refuse
             if settings.max_rate != self._settings.max_rate:
                 self._pacer = Pacer(settings.max_rate)
-            self._settings = settings
+            self._settings, self._losses = settings, LossCounter()  # limits change the coverage
         self._standby.switch_to(upsampler, REPLY_PATIENCE)
 
     def _new_inputs(self, topics: Topics) -> Inputs:
@@ -98,7 +99,9 @@ class UpsampleNode(Node):
     def _follow(self) -> None:
         if (topics := self._chooser.choose()) != self._inputs.topics:
             self._switch_topics(topics)
-        reads_images = any(OUTPUTS[name] != CAMERA_INFO for name in self._wanted())
+        # Some drivers send their info only while their image has a listener.
+        kinds = {OUTPUTS[name] for name in self._wanted()}
+        reads_images = bool(kinds) and (kinds != {CAMERA_INFO} or not self._inputs.knows_color)
         if reads_images != self._inputs.reads_images:
             self._health.note_switch()
         with self._configuring:
@@ -156,19 +159,22 @@ class UpsampleNode(Node):
             self._health.note_fault(str(error))
         except Exception as error:  # no message may end the node
             if self.context.ok():  # else the stop has overtaken this frame
-                self._health.note_fault(f"A frame failed with {error!r}; please report this.")
+                self._health.note_fault(
+                    f"A frame failed with {error!r}; please report this.", traceback.format_exc()
+                )
 
     def _upsample(self, inputs: Inputs, pair: Pair) -> None:
-        placement = inputs.locate(pair)
-        self._health.frame_cautions, self._color_camera = placement.cautions, placement.rig.color
         if not self._wanted():
             return
         start, encoding = time.monotonic(), self._settings.output_encoding
-        frame = decode_frame(pair, placement, decode_any_color)
-        result = self._standby.current(*frame.arguments)
+        frame = decode_frame(pair, inputs.locate, decode_any_color)
+        self._health.frame_cautions, self._color_camera = frame.cautions, frame.rig.color
+        if frame.color_fault:
+            self._health.note_fault(frame.color_fault, is_dropped=False)
+        result = self._standby.upsample(*frame.arguments)
         for name in filter(partial(has_output, frame), self._wanted()):
             self._outputs[name].publish(ENCODER.output(name, frame, result, encoding))
         delay = (self.get_clock().now().nanoseconds - pair.stamp) / SECOND
         figures = frame_figures(frame, result, delay, time.monotonic() - start)
-        losses = count_losses(frame, result, encoding)
+        losses = self._losses.count(frame, result, encoding)
         self._health.note_published(figures, losses, frame.cautions, result.alignment)

@@ -12,11 +12,13 @@ from edgesr_ros.messages.pairing import pair_stamps
 from edgesr_ros.settings import Settings
 
 UNIT = 1 / 5000
+# A stamp, also as NumPy writes it, then a file, then any comment.
+_LINE = r"\s*(\d{1,12}(?:\.\d{0,24})?(?:[eE][-+]?0?\d)?)\s+([^\s#].*?)(?:\s+#.*)?\s*"
 
 
 class Entry(NamedTuple):
     stamp: int
-    label: str  # the stamp as written, which names the output files
+    label: str  # the stamp as written but for any exponent, which names the output files
     path: Path
 
 
@@ -53,11 +55,15 @@ def _read_list(path: Path) -> list[Entry]:
     for number, line in enumerate(lines, 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
-        match = re.fullmatch(r"\s*(\d{1,12}(?:\.\d{0,12})?)\s+(\S.*?)\s*", line)
+        match = re.fullmatch(_LINE, line)
         if not match:
             raise InputError(f"Line {number} of {path} is {line!r}; write `seconds filename`.")
-        stamp = int(Decimal(match[1]) * SECOND)
-        entry = Entry(stamp, match[1], path.parent / match[2].replace("\\", "/"))
+        seconds = Decimal(match[1])
+        stamp, label = (
+            int(seconds * SECOND),
+            f"{seconds:f}" if "e" in match[1].lower() else match[1],
+        )
+        entry = Entry(stamp, label, path.parent / match[2].replace("\\", "/"))
         if entries.setdefault(stamp, entry).path != entry.path:
             raise InputError(f"Line {number} of {path} repeats the stamp {match[1]}; remove one.")
     if not entries:

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from edgesr_ros.core.methods.align.status import Alignment
 from edgesr_ros.core.result import Result
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.images import encode_file, to_counts
-from edgesr_ros.files.output import staged
+from edgesr_ros.files.output import keep_unfinished, staged
 from edgesr_ros.files.ply import encode_ply
 from edgesr_ros.messages.encoding import MILLIMETRE
 from edgesr_ros.messages.header import SECOND
@@ -73,9 +74,16 @@ def _sixteen_bits(result: Result, shot: Shot, settings: Settings) -> tuple[Array
 
 
 def upsample_sequence(
-    folder: Path, pairs: list[tuple[tum.Entry, tum.Entry]], out: Path, settings: Settings
+    folder: Path,
+    pairs: list[tuple[tum.Entry, tum.Entry]],
+    out: Path,
+    settings: Settings,
+    stop: Event,
 ) -> Iterator[list[str]]:
-    """Writes another TUM-layout folder. After each frame, it yields the cautions so far."""
+    """Writes another TUM-layout folder. After each frame, it yields the cautions so far.
+
+    Once `stop` is set, the finished frames go to a folder that the error names.
+    """
     if settings.output_encoding == "32FC1":
         raise InputError("A TUM-layout folder cannot hold 32FC1; set output_encoding to auto.")
     reader, written, overflow, empty = ShotReader(settings), [], Overflow(), Losses()
@@ -109,10 +117,14 @@ def upsample_sequence(
             share = _lost_frames(lost, len(written))
             losses = *empty.warnings(), overflow.warning(tum.UNIT, cure)
             yield [*cautions, alignment.warning, share, *losses]
+            if stop.is_set():
+                break
         tum.write_lists(draft, written)
         for name in ("groundtruth.txt", "accelerometer.txt"):
             if (folder / name).is_file():
                 shutil.copyfile(folder / name, draft / name)
+        if len(written) < len(pairs):
+            raise keep_unfinished(draft, out, len(written), "Interrupted.")
 
 
 def _lost_frames(lost: int, frames: int) -> str:

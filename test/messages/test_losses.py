@@ -4,17 +4,17 @@ from recordings import PERIOD, RIG, START, image
 
 from edgesr_ros.core.result import Result
 from edgesr_ros.messages.calibration import Frame
-from edgesr_ros.messages.losses import Losses, count_losses, count_overflow
+from edgesr_ros.messages.losses import LossCounter, Losses, count_overflow
 from edgesr_ros.messages.pairing import Pair, Pairing
 from edgesr_ros.settings import Settings
 
 PAIR = Pair(None, None, START, 0, START)
 
 
-def losses(given=2.0, made=2.0, encoding="auto", pair=PAIR):
-    frame = Frame(None, np.resize(given, (10, 10)), RIG, "color", pair)
+def losses(given=2.0, made=2.0, encoding="auto", pair=PAIR, shade=100, counter=None):
+    frame = Frame(np.full((20, 20), shade, np.uint8), np.resize(given, (10, 10)), RIG, "color", pair)
     depth = np.resize(np.float32(made), (20, 20))
-    return count_losses(frame, Result(depth, None, None, None, None), encoding)
+    return (counter or LossCounter()).count(frame, Result(depth, None, None, None, None), encoding)
 
 
 @pytest.mark.parametrize("hole", [np.uint16(0), np.uint16(65535), np.nan, np.inf])
@@ -60,3 +60,16 @@ def test_depth_without_a_partner_is_explained(colors, depths, expected):
         for pair in pairing.add(stream, image(np.ones((1, 1), "u1"), "mono8", stamp), stamp):
             total += losses(pair=pair)
     assert [expected in warning for warning in total.warnings()] == [True] * bool(expected)
+
+
+def test_a_black_colour_image_is_told():
+    assert "colour images are black" in losses(shade=3).warnings()[0]
+    assert not losses(shade=30).warnings()
+
+
+@pytest.mark.parametrize(("before", "is_told"), [(8, True), (2, False)])
+def test_coverage_that_collapses_is_told_for_as_long_as_it_lasts(before, is_told):
+    counter = LossCounter()
+    for ninths in [before] * 10 + [1] * 500:
+        found = losses(made=[2.0] * ninths + [np.nan] * (9 - ninths), counter=counter)
+    assert ["under a third" in text for text in found.warnings()] == [True] * is_told

@@ -1,23 +1,29 @@
 """Finds the true samples of a sparse depth image, such as depth_image_proc's register makes.
 
-Only regular gaps make an image sparse. A dense camera's holes are irregular, and stay holes.
+Only regular gaps make an image sparse. A dense camera's holes are irregular, and stay holes. So
+do the gaps between the bars of a railing.
 """
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Floats, Mask
+from edgesr_ros.core.inputs import WIDEST_SPACING
 from edgesr_ros.core.runtime.jit import kernel
 
 WIDEST_GAP = 18  # pixels; a little over the largest ratio that the methods take
 LEAST_SAMPLES = 24  # fewer show no pattern
 PROBES = 2000  # about how many samples' gaps are measured
 USUAL_SHARE = 0.5  # of the gaps must be the usual one; the rest may span dropped samples
+REGULAR_SHARE = 0.58  # must be about that; samples at random reach 0.53
 SHORT_SHARE = 0.1  # of them may be shorter, where parallax pushes two surfaces together
 CLOSE_SHARE = 0.96  # of gaps under 3 pixels must be so, as random dropouts make many such
 LEAST_PITCH = 1.3  # below it the holes are single pixels, which the methods bridge
 GAP_SPREAD = 0.15  # how far a lens may stretch the usual gap, as a share of it
+WIDEST_CRACK = 2.2  # pixels; lines of samples that lie farther apart may be bars
+JUMP, LEAST_JUMPS = 1.06, 6  # along such lines, for them to be scan lines
 
 
 class Lattice(NamedTuple):
@@ -29,8 +35,8 @@ class Lattice(NamedTuple):
         return np.where(self.pixels < 0, np.float32(np.nan), image.ravel()[self.pixels])
 
 
-def find_lattice(depth: Floats) -> Lattice | None:
-    """None for a dense image."""
+def find_lattice(depth: Floats, spacing: float = 1.0) -> Lattice | None:
+    """None for a dense image. Its pixels lie `spacing` apart in the output."""
     known = depth > 0
     count = int(np.count_nonzero(known))
     touching = known[1:] & known[:-1], known[:, 1:] & known[:, :-1]
@@ -40,10 +46,25 @@ def find_lattice(depth: Floats) -> Lattice | None:
     probes = np.random.default_rng(0).choice(count, min(count, PROBES), replace=False)
     down = _usual_gap(_gaps(known.T.copy(), columns[probes], rows[probes]))
     across = _usual_gap(_gaps(known, rows[probes], columns[probes]))
-    if not (down and across) or max(down, across) < LEAST_PITCH:
+    if not (down and across) or not LEAST_PITCH <= max(down, across) <= WIDEST_SPACING / spacing:
         return None
     nodes = _nodes(rows, down), _nodes(columns, across)
-    return Lattice(_nearest_per_node(depth, (rows, columns), nodes), (down, across))
+    lattice = Lattice(_nearest_per_node(depth, (rows, columns), nodes), (down, across))
+    return None if _are_bars(depth, lattice) else lattice
+
+
+def _are_bars(depth: Floats, lattice: Lattice) -> bool:
+    """Whether the samples form lines. Scan lines do too, but they jump from surface to surface."""
+    known = (depth > 0).view(np.uint8)
+    touching = cv2.boxFilter(known, -1, (3, 3), normalize=False)[known > 0] > 1
+    if max(lattice.pitch) < WIDEST_CRACK or touching.mean() < USUAL_SHARE:
+        return False
+    if min(lattice.pitch) > WIDEST_CRACK:  # they run aslant
+        return True
+    logs = np.log(np.nan_to_num(lattice.pick(depth), nan=np.inf))
+    with np.errstate(invalid="ignore"):
+        steps = np.abs(np.diff(cv2.medianBlur(logs, 3), axis=int(np.argmin(lattice.pitch))))
+    return bool(np.count_nonzero((steps > np.log(JUMP)) & (steps < np.inf)) < LEAST_JUMPS)
 
 
 def _usual_gap(gaps: Array) -> float:
@@ -60,7 +81,7 @@ def _usual_gap(gaps: Array) -> float:
     spread = max(GAP_SPREAD * commonest, 1)
     usual = gaps[np.abs(gaps - commonest) <= spread]
     is_short = gaps < usual.mean() - spread
-    is_regular = len(usual) > USUAL_SHARE * len(gaps) and is_short.mean() < SHORT_SHARE
+    is_regular = len(usual) > REGULAR_SHARE * len(gaps) and is_short.mean() < SHORT_SHARE
     return float(usual.mean()) if is_regular else 0
 
 

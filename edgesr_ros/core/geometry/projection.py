@@ -43,7 +43,7 @@ def grid_samples(
 
     u, v = np.meshgrid(positions(1), positions(0))
     pitch = shape[0] / depth.shape[0], shape[1] / depth.shape[1]
-    if lattice := find_lattice(depth):
+    if lattice := find_lattice(depth, max(pitch)):
         u, v, depth = map(lattice.pick, (u, v, depth))
         pitch = pitch[0] * lattice.pitch[0], pitch[1] * lattice.pitch[1]
     # Whoever registered a sparse image left the background showing between a near thing's samples.
@@ -63,7 +63,7 @@ def rig_samples(depth: Floats, rig: Rig) -> Samples:
     across, down = rig.color.k[:2, :2] @ rig.depth_to_color[:2, 3]
     roll = math.atan2(rig.depth_to_color[1, 0], rig.depth_to_color[0, 0])
     ray, angles = _rays(rig.depth), 1 / np.diag(rig.depth.k)[:2]
-    if lattice := find_lattice(depth):
+    if lattice := find_lattice(depth, rig.spacing):
         depth, ray = lattice.pick(depth), _Rays(*map(lattice.pick, ray))
         angles *= lattice.pitch[::-1]
     spacing = float(max(np.diag(rig.color.k)[:2] * angles)) if lattice else rig.spacing

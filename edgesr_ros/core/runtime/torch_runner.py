@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from threading import Lock
 
 import torch
 
 from edgesr_ros.core.arrays import Array, Floats
+from edgesr_ros.core.runtime.forks import ForkSafeLock
 from edgesr_ros.core.runtime.gpu import wants_gpu
 
 
@@ -34,7 +34,7 @@ class Device:
         self.place = choose_device(name)
         self.stream = torch.cuda.Stream(self.place) if self.place.type == "cuda" else None
         self._dtype = torch.float32 if precision == "float32" else _fastest_dtype(self.place)
-        self._lock = Lock()
+        self._lock = ForkSafeLock()
 
     def adopt(self, network: torch.nn.Module) -> torch.nn.Module:
         with torch.cuda.stream(self.stream) if self.stream else nullcontext():

@@ -56,7 +56,7 @@ def test_depth_that_a_driver_registered_sample_by_sample(upsample, focal, roll):
 
 def test_a_hole_is_measured_in_the_spacing_of_each_direction(upsample):
     sparse = np.zeros(COLOR.shape, np.float32)
-    sparse[::6] = 2
+    sparse[::6] = photograph(SCENE, REGISTERED)[1][::6]
     sparse[:, 100:108] = 0
     depth = upsample(np.zeros(COLOR.shape, np.uint8), sparse, REGISTERED).depth
     assert np.isnan(depth[:, 102:106]).all() and np.isfinite(depth[:, :100]).all()

@@ -12,7 +12,7 @@ from edgesr_ros.core.methods.align.calibration import HORIZON, Calibration, Rule
 from edgesr_ros.core.methods.align.fit import fit
 from edgesr_ros.core.methods.align.measure import Verdict, View, match, search
 from edgesr_ros.core.methods.align.mismatch import is_mismatched
-from edgesr_ros.core.methods.align.motion import ROLL, UNKNOWNS, moved_samples
+from edgesr_ros.core.methods.align.motion import ROLL, UNKNOWNS, moved_samples, rigid_part
 from edgesr_ros.core.methods.align.outlines import find_outlines
 from edgesr_ros.core.methods.align.status import Alignment
 from edgesr_ros.core.methods.align.support import gain_of
@@ -21,7 +21,7 @@ POINTS = 1000  # on the outlines; more gain nothing, as neighbours err alike
 SETTLED = 3  # frames that must match before the slow part counts as known
 PATIENCE = 3  # frames in a row that may be mismatched, as blurred ones are
 JUMP = 3  # scatters; a larger change needs evidence against the present correction
-STILL_RATE = 0.05  # the share of a smaller change that a still camera takes on in a frame
+STILL_RATE = 0.05  # the share of a change that a still camera takes on in a frame
 # Seconds for which a correction outlasts its evidence, and in which it then fades.
 HOLD, FADE = 2.0, 2.0
 SUPPORTING_GAIN = 0.03  # keeps a correction that has been proven
@@ -129,17 +129,16 @@ def _frame_motion(
     """A camera that stands has no motion between its exposures, so only the slow part counts."""
     if still_at is None:
         return calibration.correction_for(evidence, ruler) if evidence else calibration.correction
-    change = calibration.correction - still_at
-    return still_at + change * (1 if ruler.scatters(change) > JUMP else STILL_RATE)
+    rate = 1 if calibration.frames <= SETTLED else STILL_RATE  # a knock starts the count again
+    return still_at + rate * (calibration.correction - still_at)
 
 
 def _unsupported_for(view: View, motion: Array, seconds: float) -> float:
-    gain = gain_of(view, _NO_MOTION, motion) if motion[: UNKNOWNS - 1].any() else None
-    if gain is None:
+    if not rigid_part(motion).any():
         return seconds
-    if gain.refutes_old or (seconds < HOLD + FADE and gain.overall > SUPPORTING_GAIN):
-        return 0.0
-    return math.inf if gain.refutes_new else seconds
+    gain = gain_of(view, _NO_MOTION, motion)
+    is_kept = seconds < HOLD + FADE and gain.overall > SUPPORTING_GAIN
+    return 0.0 if is_kept or gain.refutes_old else seconds
 
 
 def _lasting(calibration: Calibration, ruler: Ruler) -> Array:

@@ -31,10 +31,6 @@ class Gain(NamedTuple):
         """A true shift also moves some outlines outwards, where no print can be."""
         return self.overall > CLEAR_GAIN and self.outward > OUTWARD_GAIN
 
-    @property
-    def refutes_new(self) -> bool:
-        return self.overall < -CLEAR_GAIN
-
 
 def gain_of(view: View, old: Array, new: Array) -> Gain:
     view = view._replace(outlines=view.outlines.thinned(POINTS))

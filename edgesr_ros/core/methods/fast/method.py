@@ -33,6 +33,10 @@ from edgesr_ros.core.methods.surfaces.completion import completed_samples, patch
 from edgesr_ros.core.methods.surfaces.stage import Fitted, fit_samples, is_too_coarse
 from edgesr_ros.settings import AlgorithmSettings
 
+# The later stages' tolerances allow for this share of the camera's noise, as samples on outlines
+# stay noisy. With all of it, mixed samples would join the surfaces beside them.
+OUTLINE_NOISE = 0.55
+
 
 class FastMethod:
     def __init__(self, settings: AlgorithmSettings, backend: Backend) -> None:
@@ -87,8 +91,7 @@ class FastMethod:
         guarded, confidence, fattening = guard_samples(
             color, samples, repaired, fitted, memory.history, memory.fattening
         )
-        # The later stages keep the camera's own tolerances, as samples on outlines stay noisy.
-        refined = guarded._replace(noise=max(roughness, samples.noise))
+        refined = guarded._replace(noise=OUTLINE_NOISE * max(roughness, samples.noise))
         return refined, confidence, memory._replace(sharpness=sharpness, fattening=fattening)
 
     def complete(self, color: Bytes, samples: Samples, surface: Surface) -> Surface:

@@ -15,7 +15,7 @@ from edgesr_ros.core.methods.fast.affinity import (
     correction_scale,
     weigh_candidates,
 )
-from edgesr_ros.core.methods.fast.planes import THIN, Planes
+from edgesr_ros.core.methods.fast.planes import THIN, THIN_SUPPORT, Planes
 from edgesr_ros.core.methods.fast.shadows import SHADOW_STEP, Shadows, overhangs_shadow
 from edgesr_ros.core.methods.fast.survey import FOREMOST, HINDMOST, Evidence
 from edgesr_ros.core.methods.sensors import Sensor
@@ -26,6 +26,7 @@ from edgesr_ros.core.runtime.lanes import Lanes, any_lane, fma, load, spread, wh
 # less than a surface that is not there.
 UNSEEN_LOGIT = math.log(1 / 2)
 THIN_TRUST = THIN + 0.1  # above any support, so only a thin thing's sample has more
+SCATTERED_TRUST = THIN_SUPPORT[1]  # less support than the rim of a surface has
 SURE_OF_THIN = 0.6  # the confidence with which a thin thing may reach into its shadow
 UNDER_SAMPLE = 0.51  # squared pixels: the pixel that a sample falls on is at most this far
 FORCED_CONFIDENCE = 0.5  # of a pixel that a thin thing keeps against the network's choice
@@ -134,9 +135,16 @@ def _has_background(n: int, evidence: Evidence) -> bool:
 
 @inlined
 def _with_thin_things(n: int, side: Sides, evidence: Evidence) -> Sides:
-    """A thin obstacle keeps the pixels under its samples, whatever the colour shows."""
-    own = load(evidence.survey.nearest_w, (n, 0))
-    is_thin = load(evidence.survey.nearest_trust, (n, 0)) > THIN_TRUST
-    is_lost = (side.confidence < 1e-6) | (side.w < (1.0 - SHADOW_STEP) * own)
-    is_kept = is_thin & is_lost & (load(evidence.cells.distance2, (n, 0)) < UNDER_SAMPLE)
+    """A thin obstacle keeps the pixels under its samples, whatever the colour shows.
+
+    A scattered sample keeps them from being emptied, though all around it may be shadow.
+    """
+    own, trust = (
+        load(evidence.survey.nearest_w, (n, 0)),
+        load(evidence.survey.nearest_trust, (n, 0)),
+    )
+    is_thin, is_scattered = trust > THIN_TRUST, (trust > 0.0) & (trust < SCATTERED_TRUST)
+    is_overruled = is_thin & (side.w < (1.0 - SHADOW_STEP) * own)
+    is_lost = is_overruled | ((is_thin | is_scattered) & (side.confidence < 1e-6))
+    is_kept = is_lost & (load(evidence.cells.distance2, (n, 0)) < UNDER_SAMPLE)
     return Sides(where(is_kept, own, side.w), where(is_kept, FORCED_CONFIDENCE, side.confidence))

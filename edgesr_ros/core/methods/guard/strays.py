@@ -9,17 +9,16 @@ from edgesr_ros.core.runtime.parallel import parallel
 
 REACH = 2  # samples, so that a cable with dropouts is no row of strays
 ALIKE = 0.06  # a share of the depth
-# A sensor is sparse, and has no strays, if this share of it and this share of its samples are lone.
-SPARSE_SHARE, LONE_SHARE = 0.005, 0.25
+# A sensor is sparse, and has no strays, if this share of it and of its samples lie in holes.
+SPARSE_SHARE, LONE_SHARE = 0.004, 0.25
 
 
 def find_strays(z: Floats) -> Mask:
     """Those with no sample of about their depth nearby."""
-    is_lone = np.empty(z.shape, bool)
-    _find_lone(len(z), z, is_lone)
-    count = np.count_nonzero(is_lone)
-    if count > SPARSE_SHARE * z.size and count > LONE_SHARE * np.count_nonzero(z > 0):
-        is_lone[:] = False
+    is_lone, known = np.zeros(z.shape, bool), z > 0
+    scattered = np.count_nonzero(known & is_in_hole(z))
+    if scattered <= max(SPARSE_SHARE * z.size, LONE_SHARE * np.count_nonzero(known)):
+        _find_lone(len(z), z, is_lone)
     return is_lone
 
 

@@ -25,10 +25,12 @@ GROSS = 1.5  # times what is allowed
 NOISE_SLOPE = 0.3  # usual residuals per block: the slopes that noise alone makes
 OBSERVABLE = 4  # times the information that such slopes would give, for a direction to move
 LARGEST_NEARNESS = 8  # typical inverse depths; strays at the lens must not steer the fit
-# The camera moves if that leaves clearly fewer gross residuals: by this factor and this share.
-CLEAR_FACTOR, CLEAR_SHARE = 1.1, 0.01
-# Or if the fit differs from the last frame's by less than this share, which noise rarely does.
-REPEATED = 0.6
+# The camera moves if that mends this many gross residuals for each that it makes, and also more
+# than it leaves or than the first share of the blocks, by the second.
+CLEAR_FACTOR, CLEAR_SHARE, LEAST_SHARE = 3, 0.1, 0.005
+# A slower motion shows by a fit that differs from the last frame's by less than the first share,
+# which noise rarely does, while under the second share of the blocks have gross residuals.
+REPEATED, QUIET_SHARE = 0.6, 0.04
 LEAST_SPEED = 0.08  # samples per frame
 LARGEST_TWIST = 0.2  # radians, or typical depths; more is a cut
 
@@ -47,7 +49,7 @@ class _System(NamedTuple):
     information: Array  # 7x7: the twist's 6x6, bordered by the gradient
     spurious: Array  # 6x6: the information that noise would feign
     usual: float  # residual, as a share of w
-    gross: float  # the share of the blocks with a far larger one
+    gross: Floats  # per block, 0 to 1 that its own is far larger; NaN if it has none
     speed: float
 
 
@@ -68,13 +70,19 @@ def find_motion(
         return None, twist
     change, metric = twist - last_twist, system.spurious
     is_repeated = change @ metric @ change < REPEATED**2 * (twist @ metric @ twist)
-    is_moving = system.speed > LEAST_SPEED and (
-        is_repeated
-        or _linearise(level, STILL.matrix, single(allowed)).gross
-        > CLEAR_FACTOR * system.gross + CLEAR_SHARE
+    is_moving = system.speed > LEAST_SPEED and _explains_frame(
+        _linearise(level, STILL.matrix, single(allowed)).gross, system.gross, is_repeated
     )
     moving = Motion(reprojection(twist, lens, typical_depth), system.speed)
     return moving if is_moving else STILL, twist
+
+
+def _explains_frame(at_rest: Floats, moved: Floats, is_repeated: bool) -> bool:
+    """A fit may also follow what moves by itself, but then it breaks or leaves as much."""
+    changes = at_rest - moved
+    mended, broken, left = (np.mean(blocks > 0.5) for blocks in (changes, -changes, moved))
+    is_clear = mended > min(left, CLEAR_SHARE) + LEAST_SHARE or (is_repeated and left < QUIET_SHARE)
+    return bool(is_clear and mended >= CLEAR_FACTOR * broken)
 
 
 def _observable_step(system: _System) -> Array:
@@ -95,7 +103,8 @@ def _linearise(level: _Level, matrix: Floats, usual: float) -> _System:
     fx, fy = single(lens.fx / side), single(lens.fy / side)  # in blocks
     jacobians = np.empty((7, now.size + LANES), np.float32)
     flows = np.empty((6, 2 * now.size + LANES), np.float32)
-    count, gross, total, flat, travel = 0, zero, zero, zero, zero
+    gross = np.full(now.shape, np.nan, np.float32)
+    count, total, flat, travel = 0, zero, zero, zero
     for i in range(now.shape[0]):
         for j in range(now.shape[1]):
             w, column, row = now[i, j], single(j * side) + middle, single(i * side) + middle
@@ -106,7 +115,7 @@ def _linearise(level: _Level, matrix: Floats, usual: float) -> _System:
             if math.isnan(residual) or near > LARGEST_NEARNESS:
                 continue
             allowed2 = usual * usual + single(SLOPE_RESIDUAL**2) * (du * du + dv * dv)
-            gross += _above(residual * residual, single(GROSS**2) * allowed2)
+            gross[i, j] = _above(residual * residual, single(GROSS**2) * allowed2)
             flatness = usual * usual / allowed2
             total, flat = total + flatness * min(abs(residual), usual), flat + flatness
             travel += across * across + down * down
@@ -126,7 +135,7 @@ def _linearise(level: _Level, matrix: Floats, usual: float) -> _System:
         _products(jacobians, count),
         _products(flows, 2 * count) * (NOISE_SLOPE * usual) ** 2,
         max(USUAL_MEANS * total / max(flat, 1), LEAST_RESIDUAL),
-        gross / max(count, 1),
+        gross,
         math.sqrt(travel / max(count, 1)),
     )
 

@@ -1,0 +1,52 @@
+"""The rays that a frame shows to be free, for a costmap to clear with."""
+
+import math
+
+import numpy as np
+
+from edgesr_ros.core.arrays import Floats
+from edgesr_ros.core.geometry.camera import Camera
+from edgesr_ros.core.geometry.lens import rays
+from edgesr_ros.core.obstacles import Sight, measured_depth
+
+CELL = math.radians(0.5)  # between two rays: half of a 5 cm voxel at 3 m
+OPEN_RANGE = 10.0  # metres that open space counts for, unless `max_depth` is set
+WIDEST = 4.0  # on the plane z = 1; 76 degrees from the axis
+
+
+def find_clearing(sight: Sight, camera: Camera) -> Floats:
+    """Each ray ends at the nearest thing in its cell. Holes and filled pixels give none."""
+    settings, samples, (fx, _, cx), (_, fy, cy) = sight.settings, sight.samples, *camera.k[:2]
+    limit, known = settings.max_depth or np.inf, samples.z > 0
+    measured = np.stack([samples.u[known], samples.v[known], samples.z[known]])
+    u, v, z = np.hstack([measured, _open_space(sight, camera, settings.max_depth or OPEN_RANGE)])
+    x, y, is_open = (u - cx) / fx, (v - cy) / fy, np.arange(len(z)) >= measured.shape[1]
+
+    # In view, the depth has the last word: it knows what hides a sample, and where none lies.
+    rows, columns = np.rint(v).astype(int), np.rint(u).astype(int)
+    in_view = (rows >= 0) & (rows < camera.height) & (columns >= 0) & (columns < camera.width)
+    at = rows.clip(0, camera.height - 1), columns.clip(0, camera.width - 1)
+    shown = np.where(in_view, measured_depth(sight)[at], np.nan)
+    is_free = (~in_view | (shown > 0) | is_open | (z > limit)) & (z >= settings.min_depth)
+    if sight.body is not None:
+        is_free &= ~sight.body[at]  # beyond the view, the body is taken to go straight on
+    z = np.fmin(z, shown).clip(max=limit)
+
+    # Cells are wider than the samples' spacing, so a near surface leaves none of them empty.
+    per_cell = 1 / max(CELL, 1.2 * samples.spacing / fx)
+    order = np.flatnonzero((np.abs(x) < WIDEST) & (np.abs(y) < WIDEST))
+    order = order[np.argsort(z[order])]
+    across, down = (((values[order] + WIDEST) * per_cell).astype(int) for values in (x, y))
+    nearest = order[np.unique(down * math.ceil(2 * WIDEST * per_cell) + across, True)[1]]
+    nearest = nearest[is_free[nearest]]
+    return np.stack([x * z, y * z, z], 1)[nearest].astype(np.float32)
+
+
+def _open_space(sight: Sight, camera: Camera, depth: float) -> Floats:
+    """u, v and z of the far ends of the rays that met nothing."""
+    if sight.open_space is None:
+        return np.empty((3, 0), np.float32)
+    is_open, rig = sight.open_space
+    ends = np.pad(rays(rig.depth)[is_open], ((0, 0), (0, 1)), constant_values=1) * depth
+    u, v, z = camera.k @ rig.depth_to_color[:3] @ np.vstack([ends.T, np.ones(len(ends))])
+    return np.stack([u / z, v / z, z])[:, z > 0].astype(np.float32)
