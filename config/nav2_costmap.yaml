@@ -32,15 +32,16 @@ local_costmap:
           max_obstacle_height: 1.6  # nav2's default for a source is 0, which drops every point
           obstacle_max_range: 2.5
           expected_update_rate: 1.0  # seconds without a cloud before the costmap is out of date
-        # The same points with the floor among them, since only a ray to a point clears.
+        # Only a ray to a point clears, and open space has no obstacle for one to end on.
         clears:
-          topic: /edgesr/obstacles
+          topic: /edgesr/clearing
           data_type: PointCloud2
           marking: false
           clearing: true
-          min_obstacle_height: -0.2
-          max_obstacle_height: 5.0
-          raytrace_max_range: 3.0
+          # nav2 drops a ray whose end lies outside these, and itself cuts the others to the map.
+          min_obstacle_height: -1000.0
+          max_obstacle_height: 1000.0
+          raytrace_max_range: 3.0  # no farther than the camera surely sees
       inflation_layer:
         plugin: nav2_costmap_2d::InflationLayer
         inflation_radius: 0.55

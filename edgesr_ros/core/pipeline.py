@@ -89,7 +89,9 @@ def _open_space(shot: Shot) -> tuple[Mask, Rig] | None:
 def _continued(memory: Memory, shot: Shot) -> Memory:
     """The memory, unless the stamp has gone back or the cameras have changed."""
     setup = Setup(
-        np.asarray(shot.color).shape[:2] if shot.rig is None else (), np.shape(shot.depth)[:2], shot.rig
+        np.asarray(shot.color).shape[:2] if shot.rig is None else (),
+        np.shape(shot.depth)[:2],
+        shot.rig,
     )
     is_later = shot.stamp is not None and memory.stamp is not None and shot.stamp >= memory.stamp
     if is_later and memory.setup and setup.is_like(memory.setup):

@@ -68,19 +68,18 @@ class Losses:
 
     def warnings(self) -> list[str]:
         cure = "set output_encoding to 32FC1, or correct depth_unit or float_unit"
-        texts = self._blind(), self._emptied(), self.overflow.warning(MILLIMETRE, cure)
-        return [
-            text
-            for text in (self._colorless(), self._dark(), self._thinned(), *texts, self._unpaired())
-            if text
-        ]
+        colors = self._colorless(), self._dark()
+        depths = self._thinned(), self._blind(), self._emptied()
+        texts = *colors, *depths, self.overflow.warning(MILLIMETRE, cure), self._unpaired()
+        return list(filter(None, texts))
 
     def _colorless(self) -> str:
         if not self.colorless:
             return ""
         return (
             f"{self.colorless} of {self.frames} frames come from depth alone, with rougher edges "
-            "and no colour image, as the colour was silent or unusable; check the colour camera."
+            "and no colour image, as the colour was silent, unusable or stamped too far away; check "
+            "the colour camera, or raise max_skew."
         )
 
     def _dark(self) -> str:

@@ -64,6 +64,17 @@ def test_a_cut_bag_gives_what_is_whole(tmp_path, storage, compression, count):
     assert is_cut_short and found == whole(records)[: len(found)]
 
 
+@pytest.mark.parametrize(("storage", "compression"), KINDS)
+def test_a_tail_of_zeros_gives_what_is_whole(tmp_path, storage, compression):
+    records = noise(200, 60)
+    (file,) = storage_files(bag := write_bag(tmp_path / "in", records, storage, compression))
+    size = file.stat().st_size
+    os.truncate(file, size * 6 // 10 // 4096 * 4096)
+    os.truncate(file, size)
+    found, is_cut_short = contents(bag)
+    assert len(found) > 70 and is_cut_short and found == whole(records)[: len(found)]
+
+
 def test_long_sqlite_rows_survive_a_cut_in_the_last_page(tmp_path):
     records = noise(5, 200)
     (file,) = storage_files(bag := write_bag(tmp_path / "in", records, "SQLITE3"))

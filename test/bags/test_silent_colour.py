@@ -10,6 +10,7 @@ from recordings import (
     RIG,
     START,
     assert_shows_scene,
+    header,
     pixels_of,
     read_bag,
     recording,
@@ -48,7 +49,7 @@ def replayed(edgesr, records, *options):
 def test_depth_goes_on_under_its_own_stamps(edgesr, silent, prefix):
     said, out = replayed(edgesr, lacking(silent, prefix), "--points", "--obstacles")
     expected = [START + n * PERIOD + SKEW * (n in silent) for n in range(FRAMES)]
-    for name in "depth/image_rect", "depth/camera_info", "points", "obstacles":
+    for name in "depth/image_rect", "depth/camera_info", "points", "obstacles", "clearing":
         assert [(stamp_of(m), m.header.frame_id) for m in out[name]] == [
             (stamp, "color") for stamp in expected
         ]
@@ -99,3 +100,50 @@ def test_max_rate_thins_the_output_only(edgesr):
     said, out = replayed(edgesr, recording(FRAMES), "--max-rate", 2.5)
     assert set(np.diff([stamp_of(m) for m in out["depth/image_rect"]])) == {4 * PERIOD}
     assert len(out[COLOR]) == FRAMES and "Without a partner: 0 colour, 0 depth" in said
+
+
+def changed(topic, frames, change):
+    records = recording(FRAMES)
+    for name, time, content in records:
+        if name == topic and (time - START) // PERIOD in frames:
+            change(content)
+    return records
+
+
+def truncate(image):
+    image.data = image.data[:1000]
+
+
+def jump(image):
+    image.header.stamp.sec += 5
+
+
+@pytest.mark.parametrize(
+    ("frames", "change", "cause"),
+    [
+        (range(5, 15), truncate, "1000 bytes"),
+        (range(3), truncate, "1000 bytes"),
+        (range(8, 20), jump, "set stamp_offset to 5.0"),
+        (range(10), jump, "depth alone"),
+    ],
+)
+def test_obstacles_go_on_while_colour_is_unusable(edgesr, frames, change, cause):
+    said, out = replayed(edgesr, changed(COLOR, frames, change), "--obstacles")
+    assert len(out["obstacles"]) == FRAMES and all(cloud.width for cloud in out["obstacles"])
+    assert len(out["color/image_rect"]) == FRAMES - len(frames) and cause in said
+
+
+@pytest.mark.parametrize(("change", "cause"), [(truncate, "1000 bytes"), (jump, "stamp_offset")])
+def test_colour_that_is_never_usable_is_refused_at_once(edgesr, change, cause):
+    bag = write_bag(Path("in"), changed(COLOR, range(FRAMES), change))
+    assert cause in edgesr("replay", bag, "out", fails=True)
+    assert [path.name for path in Path().iterdir()] == ["in"]
+
+
+def test_depth_that_repeats_its_stamp_is_told(edgesr):
+    def freeze(image):
+        image.header = header(START + 9 * PERIOD + SKEW, "depth")
+
+    said, out = replayed(edgesr, changed("/cam/depth/image_raw", range(10, 20), freeze))
+    assert len(out["depth/image_rect"]) == 10
+    assert "10 of 20 depth images were dropped, as their stamps do not advance" in said

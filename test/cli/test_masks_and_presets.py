@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 from recordings import RIG, pixels_of, read_bag, recording, write_bag, write_calibration
 
+from edgesr_ros import InputError
+from edgesr_ros.files.presets import read_preset
+
 
 @pytest.fixture
 def bag(edgesr):
@@ -61,3 +64,10 @@ def test_the_stages_end_with_the_body_empty(edgesr, bag):
     edgesr("stages", bag, "masked.png", "--centre", 80, 60, "--camera", "robot.yaml")
     plain, masked = (cv2.imread(name)[-30, -220] for name in ("plain.png", "masked.png"))
     assert masked.max() < 60 < plain.max()
+
+
+@pytest.mark.parametrize("name", ["align", "history", "max_depth", "method"])
+def test_a_setting_without_a_value_is_refused(tmp_path, name):
+    (tmp_path / "mine.yaml").write_text(f"mask:\nextrinsic:\n{name}:\n")
+    with pytest.raises(InputError, match=f"{name} has no value"):
+        read_preset(str(tmp_path / "mine.yaml"))

@@ -1,3 +1,5 @@
+import resource
+import signal
 from pathlib import Path
 
 import cv2
@@ -6,8 +8,11 @@ import pytest
 from analytic import photograph
 from recordings import RIG, SCENE, assert_shows_scene, millimetres, pose, write_calibration
 
+from edgesr_ros import InputError
 from edgesr_ros.evaluation.demo import motorcycle
 from edgesr_ros.files.calibration import read_calibration
+from edgesr_ros.files.output import write_file
+from edgesr_ros.offline.shots import ShotReader
 from edgesr_ros.simulation.tof import rigid_transform
 
 
@@ -118,3 +123,39 @@ def test_what_a_killed_run_left_is_named(edgesr, calibration):
     Path("out.png.unfinished-x").mkdir()
     Path("out.png.unfinished-x/out.png").touch()
     assert "delete out.png.unfinished-x" in edgesr("upsample", "color.png", "depth.png", "out.png")
+
+
+def tum_folder(lines):
+    Path("in").mkdir()
+    cv2.imwrite("in/c.jpg", np.full((48, 64, 3), 90, np.uint8))
+    cv2.imwrite("in/d.png", np.full((12, 16), 7501, np.uint16))
+    for name, file in ("rgb", "c.jpg"), ("depth", "d.png"):
+        Path(f"in/{name}.txt").write_text("\n".join(line.format(file) for line in lines))
+
+
+def test_tum_lists_may_have_exponents_and_comments(edgesr):
+    tum_folder(["1.3e+09 {}", "1.300000000500000000e+09 {}  # moved", "1300000001.0 {} #"])
+    edgesr("upsample", "in", "out")
+    stamps = [float(path.stem) for path in sorted(Path("out/depth").iterdir())]
+    assert sorted(stamps) == [1.3e9, 1.3e9 + 0.5, 1.3e9 + 1]
+
+
+def test_sigterm_keeps_a_folders_finished_frames(edgesr, monkeypatch):
+    def read(self, *paths, read=ShotReader.read):
+        signal.raise_signal(signal.SIGTERM)
+        return read(self, *paths)
+
+    tum_folder(["1.0 {}", "1.1 {}"])
+    monkeypatch.setattr(ShotReader, "read", read)
+    assert "1 finished frames are in out.partial" in edgesr("upsample", "in", "out", fails=True)
+    assert len(Path("out.partial/associations.txt").read_text().splitlines()) == 1
+
+
+def test_a_full_disk_names_the_output(tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(InputError, match=r"Cannot write .*report\.json.*free space"):
+            write_file(tmp_path / "report.json", bytes(2000))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

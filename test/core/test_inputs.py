@@ -22,6 +22,13 @@ def test_a_far_sky_is_not_taken_for_millimetres(upsample):
     assert np.nanmin(result.depth) == pytest.approx(8, rel=1e-3)
 
 
+@pytest.mark.parametrize(("far", "side"), [(100, 0), (100, 0.1), (1000, 0.1), (250, 0.3)])
+def test_nor_is_a_simulators_far_plane(upsample, far, side):
+    box = Panel(2.0, (200, 50, 50), x=(0, side), y=(0, side))
+    result = upsample(*photograph([Panel(far), box], RIG), RIG)
+    assert np.nanmin(result.depth) == pytest.approx(2 if side else far, rel=0.02)
+
+
 def test_without_a_rig_the_limits_go_by_float_unit():
     depth = np.where(np.arange(16) < 8, 1000.0, 2000.0) * np.ones((12, 1))
     result = Upsampler(float_unit=0.001, max_depth=1.5)(np.zeros((48, 64), np.uint8), depth)

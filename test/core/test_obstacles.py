@@ -1,4 +1,4 @@
-"""`Result.obstacles()`, on scenes with known answers."""
+"""`Result.obstacles()` and `clearing()`, on scenes with known answers."""
 
 import numpy as np
 import pytest
@@ -94,3 +94,42 @@ def test_what_lies_outside_the_view_is_aligned_too():
 
 def test_no_depth_is_an_empty_cloud(upsample):
     assert upsample(None, np.zeros(RIG.depth.shape), RIG).obstacles().shape == (0, 3)
+    assert upsample(None, np.zeros(RIG.depth.shape), RIG).clearing().shape == (0, 3)
+
+
+def test_a_wrapped_wall_hides_no_box():
+    rig = make_rig(baseline=0.04)
+    color, depth = photograph([Panel(7.65), Panel(1.5, (200, 50, 50), x=(0, 0.3), y=(0, 0.3))], rig)
+    upsample = Upsampler(device="cpu", min_depth=0.3)
+    wrapped, bare = (upsample(color, np.where(depth > 7, x, depth), rig).depth for x in (0.15, 0))
+    assert np.sum(np.abs(wrapped - 1.5) < 0.01) > 0.95 * np.sum(bare > 0) > 0
+    assert np.nanmin(wrapped) > 1.49
+
+
+BOX = Panel(1.0, (200, 50, 50), x=(-0.2, 0.1), y=(-0.1, 0.2))
+
+
+@pytest.mark.parametrize(
+    ("beyond", "settings", "end"),
+    [(np.inf, {}, 10), (np.inf, {"max_depth": 4}, 4), (8, {"max_depth": 4}, 4), (8, {}, 8)],
+)
+def test_rays_cross_open_space_and_stop_at_things(beyond, settings, end):
+    color, depth = photograph([Panel(8.0), BOX], RIG)
+    result = Upsampler(device="cpu", **settings)(color, np.where(depth > 2, beyond, depth), RIG)
+    x, y, z = result.clearing().T
+    meets_box = (np.abs(x / z + 0.05) < 0.14) & (np.abs(y / z - 0.05) < 0.14)
+    assert meets_box.sum() > 100 and z[meets_box].max() < 1.01
+    assert z[z > 2] == pytest.approx(end, rel=0.03)
+    free = np.column_stack([x, y])[z > 2] / z[z > 2, None]
+    assert cKDTree(free).query([(-0.8, 0), (0.3, 0.3), (0.8, -0.4)])[0].max() < 0.02
+    assert result.obstacles()[:, 2].max() < (8.1 if end == 8 else 1.1)
+
+
+@pytest.mark.parametrize("hole", [0, np.nan, -np.inf])
+@pytest.mark.parametrize("settings", [{}, {"fill_holes": 100}])
+def test_no_ray_crosses_a_thing_that_returns_nothing(hole, settings):
+    color, depth = photograph([WALL, Panel(1.0, (10, 10, 10), x=BOX.x, y=BOX.y)], RIG)
+    result = Upsampler(device="cpu", **settings)(color, np.where(depth < 1.5, hole, depth), RIG)
+    x, y, z = result.clearing().T
+    assert len(z) > 3000
+    assert not ((np.abs(x / z + 0.05) < 0.14) & (np.abs(y / z - 0.05) < 0.14)).any()

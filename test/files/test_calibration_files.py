@@ -1,5 +1,6 @@
 """Each writer's layout, around the numbers of one camera."""
 
+import gzip
 import os
 import re
 from pathlib import Path
@@ -20,8 +21,8 @@ OTHER = CAMERA.rectified().resized(320, 240)
 R, P = np.eye(3).ravel().tolist(), np.pad(CAMERA.k, ((0, 0), (0, 1))).ravel().tolist()
 
 
-def opencv(suffix=".yaml", **fields):
-    storage = cv2.FileStorage(suffix, cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
+def opencv(suffix=".yaml", flags=0, **fields):
+    storage = cv2.FileStorage(suffix, cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY | flags)
     storage.writeComment("flags: +fix_k4")
     for name, value in fields.items():
         storage.write(name, value)
@@ -73,6 +74,22 @@ def typed(d=D, k=K):
     )
 
 
+def base64(suffix):
+    matrices = {"camera_matrix": CAMERA.k, "distortion_coefficients": np.array([D])}
+    return opencv(suffix, cv2.FILE_STORAGE_BASE64, image_width=640, image_height=480, **matrices)
+
+
+def ost(d=D):
+    def rows(values, count):
+        return "\n".join(" ".join(f"{x:f}" for x in row) for row in np.reshape(values, (count, -1)))
+
+    return (
+        "# oST version 5.0 parameters\n\n\n[image]\n\nwidth\n640\n\nheight\n480\n\n"
+        f"[narrow_stereo]\n\ncamera matrix\n{rows(K, 3)}\n\ndistortion\n{rows(d, 1)}\n\n"
+        f"rectification\n{rows(R, 3)}\n\nprojection\n{rows(P, 3)}\n\n"
+    )
+
+
 def color_camera(path, shape=CAMERA.shape):
     overrides = RigOverrides(RigSettings(color_info=str(path)))
     return overrides.place(Rig(OTHER, OTHER, np.eye(4)), shape, OTHER.shape).rig.color
@@ -95,6 +112,9 @@ FILES = {
     "opencv 4": headed(sample(), "%YAML:1.0\n---\n"),
     "opencv xml": sample(".xml"),
     "opencv json": sample(".json"),
+    **{f"opencv base64 {suffix}": base64(suffix) for suffix in (".yaml", ".xml", ".json")},
+    "ost": ost(),
+    "ost from windows": ost().replace("\n", "\r\n"),
     "kinect2": kinect2(),
     "echo": echo(),
     "echo of several": echo(1) + echo(2),
@@ -108,6 +128,25 @@ FILES = {
 @pytest.mark.parametrize("name", FILES)
 def test_every_writer_gives_the_same_camera(saved, name):
     assert color_camera(saved(FILES[name])) == CAMERA
+
+
+@pytest.mark.parametrize("name", ["opencv", "opencv base64 .xml"])
+def test_a_gzipped_file(tmp_path, name):
+    (path := tmp_path / "c.gz").write_bytes(packed := gzip.compress(FILES[name].encode()))
+    assert color_camera(path) == CAMERA
+    for content, cause in (packed[:-20], "Cannot unpack"), (gzip.compress(bytes(10**8)), "1 MB"):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=cause):
+            color_camera(path)
+
+
+def test_rtabmaps_file_of_a_rectified_camera_has_no_distortion(saved):
+    text = "%YAML:1.0\n---\ncamera_name: rgb\n" + typed().partition("distortion")[0]
+    assert color_camera(saved(text)) == CAMERA.rectified()
+
+
+def test_four_terms_in_ost_txt_are_a_fisheyes(saved):
+    assert color_camera(saved(ost([0.1, -0.02, 0.001, 0.001]))).model == "equidistant"
 
 
 def test_opencvs_fisheye_flag(saved):
@@ -146,6 +185,10 @@ def test_one_of_kalibrs_cameras_is_chosen_by_topic_or_by_name(saved):
         (typed("[39, -99, 103, 39, -99]"), "c.yaml: The colour calibration is implausible"),
         (echo() + echo(k=[600, *K[1:]]), "differ"),
         (kalibr(CAMERA, model="omni"), "pinhole-radtan"),
+        (typed().replace("distortion_coefficients", "distorsion"), "lacks distortion_coefficients"),
+        (ost().replace(".", ","), "decimal points"),
+        (ost() + ost([0] * 5), "differ"),
+        (base64(".yaml")[:-40] + "!", "c.yaml"),
         (opencv(depthShift=-13.4), "lacks camera_matrix"),
         (typed().replace("640", "640.5"), "whole number"),
         ("date: 2024-13-45", "not valid YAML"),

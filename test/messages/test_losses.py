@@ -12,7 +12,9 @@ PAIR = Pair(None, None, START, 0, START)
 
 
 def losses(given=2.0, made=2.0, encoding="auto", pair=PAIR, shade=100, counter=None):
-    frame = Frame(np.full((20, 20), shade, np.uint8), np.resize(given, (10, 10)), RIG, "color", pair)
+    frame = Frame(
+        np.full((20, 20), shade, np.uint8), np.resize(given, (10, 10)), RIG, "color", pair
+    )
     depth = np.resize(np.float32(made), (20, 20))
     return (counter or LossCounter()).count(frame, Result(depth, None, None, None, None), encoding)
 

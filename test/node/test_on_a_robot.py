@@ -1,12 +1,16 @@
 """The node when colour fails, beside a costmap, and within a budget."""
 
 import struct
+from functools import partial
 
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
 from recordings import PERIOD, RIG, START, assert_shows_scene, pixels_of, pose, stamp_of
+
+from edgesr_ros.evaluation.demo import motorcycle
+from edgesr_ros.simulation.tof import rigid_transform
 
 sensor_msgs = pytest.importorskip("sensor_msgs.msg", reason="needs ROS 2, or its wheels")
 EXTRINSIC = "--extrinsic", *pose(RIG.depth_to_color)
@@ -179,3 +183,44 @@ def test_a_listener_is_noticed_without_looking(bench):
     bench.listen("a", sensor_msgs.Image)
     bench.until(lambda: counts)
     assert counts == [1]
+
+
+def test_a_lazy_driver_and_a_client_that_waits_for_the_info_both_get_going(bench):
+    def lazily(records):
+        image = bench.publishers.get("color/image_raw")
+        return records if image and image.get_subscription_count() else records[::2]
+
+    bench.start("node", *EXTRINSIC)
+    infos = bench.listen("edgesr/depth/camera_info", sensor_msgs.CameraInfo)
+    bench.until(lambda: infos, bench.camera(lazily))
+    assert infos[0].width == RIG.color.width
+
+
+def test_the_clouds_outlast_bad_colour_and_the_alignment_outlasts_a_change(bench):
+    def truncated(records):
+        records[0][2].data = records[0][2].data[:1000]
+        return records
+
+    def late(records):
+        records[0][2].header.stamp.sec += 500
+        return records
+
+    def degrees():
+        values = {v.key: v.value for v in reports[-1].status[0].values} if reports else {}
+        return float(values.get("alignment (degrees)", 0))
+
+    color, depth, rig, _ = motorcycle()
+    wrong = pose(rigid_transform((0, 1, 0), (0, 0, 0)) @ rig.depth_to_color)
+    bench.start("node", "--extrinsic", *wrong, "--output-scale", 0.5)
+    shows, reports = watch_diagnostics(bench), bench.heard["/diagnostics"]
+    clouds = [
+        bench.listen(f"edgesr/{n}", sensor_msgs.PointCloud2) for n in ("obstacles", "clearing")
+    ]
+    camera = partial(bench.camera, rig=rig, shot=(color, np.nan_to_num(depth)))
+    bench.until(lambda: degrees() > 0.8, camera())
+    bench.until(lambda: shows("WARN", "1000 bytes"), camera(truncated))
+    assert bench.change(("voxel_size", 0.1), meanwhile=camera(truncated))[0].successful
+    bench.until(lambda: shows("WARN", "stamp_offset"), camera(late))
+    for heard in clouds:
+        hear_more(bench, heard, camera(late))
+    assert degrees() > 0.8 and all(heard[-1].width for heard in clouds)

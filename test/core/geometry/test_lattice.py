@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from analytic import Panel, directions, ground_truth, photograph
+from analytic import Panel, directions, ground_truth, make_rig, photograph
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from edgesr_ros import Camera, Rig
+from edgesr_ros import Camera, Rig, Upsampler
 from edgesr_ros.core.geometry.lattice import find_lattice
+from edgesr_ros.core.geometry.projection import rig_samples
 
 COLOR = Camera(320, 240, [300, 0, 159.5, 0, 300, 119.5, 0, 0, 1])
 REGISTERED = Rig(COLOR, COLOR, np.eye(4))
@@ -67,3 +68,35 @@ def test_a_hole_is_measured_in_the_spacing_of_each_direction(upsample):
 def test_a_dense_cameras_dropouts_are_no_lattice(share, seed):
     kept = np.random.default_rng(seed).random((120, 160)) < share
     assert find_lattice(np.where(kept, np.float32(2), np.float32(np.nan))) is None
+
+
+@pytest.mark.parametrize("pitch", [4, 8, 15])
+@pytest.mark.parametrize("way", [(0, 1), (1, 0), (1, 1)], ids=["upright", "level", "aslant"])
+@pytest.mark.parametrize("dropouts", [0, 0.2])
+def test_a_railing_before_nothing_keeps_its_bars_and_its_gaps(upsample, pitch, way, dropouts):
+    rng, (rows, columns) = np.random.default_rng(0), np.indices((120, 160))
+    phase = (way[0] * rows + way[1] * columns) % (pitch * sum(way))
+    bars = (phase == 0) & (rng.random(phase.shape) >= dropouts)
+    depth = np.where(bars, rng.normal(2000, 6, bars.shape), 0).astype(np.uint16)
+    found = upsample(np.full((240, 320), 120, np.uint8), depth).depth[::2, ::2]
+    assert (np.abs(found[bars] - 2000) < 40).mean() > 0.95
+    assert np.isnan(found[phase == pitch * sum(way) // 2]).mean() > 0.9
+
+
+def test_samples_too_far_apart_to_join_are_kept_as_they_are(upsample):
+    depth = np.zeros((120, 160), np.uint16)
+    depth[5::12, 5::12] = 2000
+    found = upsample(np.zeros((240, 320), np.uint8), depth).depth[::2, ::2]
+    assert (found[depth > 0] == 2000).all() and np.mean(found > 0) < 0.2
+
+
+@pytest.mark.parametrize("max_gap", [1.5, 2, 4])
+@pytest.mark.parametrize("share", [0.02, 0.1])
+def test_scattered_samples_keep_their_pixels(max_gap, share):
+    rig, rng = make_rig(), np.random.default_rng(0)
+    color, depth = photograph([Panel(0.8)], rig)
+    depth[rng.random(depth.shape) > share] = np.nan
+    u, v, z, *_ = rig_samples(depth, rig)
+    seen = (z > 0) & (u > 0) & (u < 479) & (v > 0) & (v < 359)
+    found = Upsampler(device="cpu", max_gap=max_gap)(color, depth, rig).depth
+    assert (found[np.rint(v[seen]).astype(int), np.rint(u[seen]).astype(int)] > 0).mean() > 0.98

@@ -20,21 +20,22 @@ SIDES = np.radians([0.8, -1.0])  # from an outline to where its two colours are 
 # Outlines that are moved in these ways show what contrast they would meet by chance.
 ELSEWHERE = math.radians(7) * np.exp(2j * np.pi * np.arange(8) / 8)
 RELATED = 1.08  # times that; both are means of the contrast's root
-FLAT = 8  # levels, summed over the channels; a median below it means no outline at all
-# A bare image says nothing, nor does a pattern. These shares of it may have this contrast.
-BORDER_SHARES, BORDER = (0.02, 0.4), 60
+# Outlines lie in flat colour below this median contrast in levels, and this share on edges.
+FLAT, BARE = 8, 0.28
+# A bare image says nothing. This share of it must have this contrast.
+LEAST_BORDERS, BORDER = 0.02, 60
 # Independent outlines that are needed: in flat colour, and in texture, which may hide them.
 SOME_LINES, MANY_LINES = 8, 25
 
 
 def is_mismatched(view: View, motion: Array) -> bool:
     lines, lens = view.outlines.independent, view.lens
-    if lines < SOME_LINES or support_of(view, motion).mean() > SUPPORTED:
+    if lines < SOME_LINES or (support := support_of(view, motion).mean()) > SUPPORTED:
         return False
     step = max(round(PIXEL * lens.fx), 1)
     regions = _regions(view.color, step)
     borders = cv2.morphologyEx(regions, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    if not BORDER_SHARES[0] < np.mean(borders.sum(2) > BORDER) < BORDER_SHARES[1]:
+    if np.mean(borders.sum(2) > BORDER) < LEAST_BORDERS:
         return False
     x, y, _, normal_x, normal_y, _ = moved_outlines(view.outlines, motion, lens)
     places = x + 1j * y + np.append(0, ELSEWHERE)[:, None]
@@ -51,7 +52,7 @@ def is_mismatched(view: View, motion: Array) -> bool:
     contrasts = cv2.absdiff(outer, inner).sum(2)
     here, *elsewhere = np.sqrt(contrasts).mean(1)
     is_by_chance = lines > MANY_LINES and here < RELATED * np.mean(elsewhere)
-    return bool(is_by_chance or np.median(contrasts[0]) < FLAT)
+    return bool(is_by_chance or (np.median(contrasts[0]) < FLAT and support < BARE))
 
 
 def _regions(color: Bytes, step: int) -> Bytes:

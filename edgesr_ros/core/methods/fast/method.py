@@ -33,9 +33,9 @@ from edgesr_ros.core.methods.surfaces.completion import completed_samples, patch
 from edgesr_ros.core.methods.surfaces.stage import Fitted, fit_samples, is_too_coarse
 from edgesr_ros.settings import AlgorithmSettings
 
-# The later stages' tolerances allow for this share of the camera's noise, as samples on outlines
-# stay noisy. With all of it, mixed samples would join the surfaces beside them.
-OUTLINE_NOISE = 0.55
+# In a stream, the later stages' tolerances allow for this share of one frame's noise, as samples on
+# outlines stay noisy. With all of it, mixed samples would join the surfaces beside them.
+OUTLINE_NOISE = 0.6
 
 
 class FastMethod:
@@ -91,7 +91,7 @@ class FastMethod:
         guarded, confidence, fattening = guard_samples(
             color, samples, repaired, fitted, memory.history, memory.fattening
         )
-        refined = guarded._replace(noise=OUTLINE_NOISE * max(roughness, samples.noise))
+        refined = guarded._replace(noise=max(roughness, OUTLINE_NOISE * samples.noise))
         return refined, confidence, memory._replace(sharpness=sharpness, fattening=fattening)
 
     def complete(self, color: Bytes, samples: Samples, surface: Surface) -> Surface:

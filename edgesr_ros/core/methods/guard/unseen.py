@@ -16,6 +16,7 @@ from edgesr_ros.core.runtime.parallel import parallel
 
 BLACK, DARKER = 64, 0.5  # black is below this level, and below this share of what flanks it
 NEAREST = 0.4  # metres; no nearer object is sought
+LONG_RUN = 8  # samples
 PROBES = 6  # along a run
 BACKGROUND = 0.95  # what lies beyond this share of the farther flank's depth is the background
 
@@ -43,6 +44,8 @@ def _is_hole(z: Floats, i: int, j: int) -> bool:
 @inlined
 def _goes_on(z: Floats, i: int, j: int, down: int, length: int) -> bool:
     """Whether the run has holes beside it for two lines each way, as a dropout seldom has."""
+    if length > LONG_RUN:  # nor is it so long; this one may be an object's first or last line
+        return True
     for side in -2, -1, 1, 2:
         found = False
         for n in range(-abs(side), length + abs(side)):

@@ -13,15 +13,19 @@ from edgesr_ros.core.methods.align.motion import as_matrix
 from edgesr_ros.core.runtime.jit import inlined, single
 from edgesr_ros.core.runtime.lanes import Lanes
 
+# A twist is a rotation vector and a translation in typical depths. Two more terms tilt the depth
+# alone, which makes up for a focal length that is only guessed, and for the lens.
+RIGID, TERMS = 6, 8
+
 
 class Motion(NamedTuple):
     """From a sample of this frame to where the last one saw its surface."""
 
-    matrix: Floats  # 3x4, on (column, row, 1, inverse depth)
+    matrix: Floats  # 4x4, from (column, row, 1, inverse depth) to the place and the gain
     speed: float  # samples per frame, RMS; 0 if the camera stands still
 
 
-STILL = Motion(np.eye(3, 4, dtype=np.float32), 0.0)
+STILL = Motion(np.eye(4, dtype=np.float32)[[0, 1, 2, 2]], 0.0)
 
 
 def sensor_pinhole(samples: Samples) -> Pinhole:
@@ -32,19 +36,18 @@ def sensor_pinhole(samples: Samples) -> Pinhole:
 
 
 def reprojection(twist: Array, lens: Pinhole, typical_depth: float) -> Floats:
-    """`twist` is a rotation vector, and a translation in typical depths."""
     if not twist.any():
         return STILL.matrix
     k = np.array([[lens.fx, 0, lens.cx, 0], [0, lens.fy, lens.cy, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
-    matrix = (k @ as_matrix(twist) @ np.linalg.inv(k))[:3] * (1, 1, 1, typical_depth)
-    return matrix.astype(np.float32)
+    rigid = as_matrix(twist[:RIGID])
+    rows = np.vstack([k[:3] @ rigid, rigid[2] + (*twist[RIGID:], 0, 0)])
+    return (rows @ np.linalg.inv(k) * (1, 1, 1, typical_depth)).astype(np.float32)
 
 
 @inlined
 def reproject(m: Floats, column: Lanes, row: Lanes, w: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """Samples across and down to a surface's last place, and its depth then over its depth now."""
-    gain = m[2, 0] * column + m[2, 1] * row + m[2, 2] + m[2, 3] * w
-    per_gain = single(1) / gain
-    across = (m[0, 0] * column + m[0, 1] * row + m[0, 2] + m[0, 3] * w) * per_gain - column
-    down = (m[1, 0] * column + m[1, 1] * row + m[1, 2] + m[1, 3] * w) * per_gain - row
-    return across, down, gain
+    per_z = single(1) / (m[2, 0] * column + m[2, 1] * row + m[2, 2] + m[2, 3] * w)
+    across = (m[0, 0] * column + m[0, 1] * row + m[0, 2] + m[0, 3] * w) * per_z - column
+    down = (m[1, 0] * column + m[1, 1] * row + m[1, 2] + m[1, 3] * w) * per_z - row
+    return across, down, m[3, 0] * column + m[3, 1] * row + m[3, 2] + m[3, 3] * w

@@ -9,7 +9,7 @@ from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.geometry.exactness import EXACT, mean_bend
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.methods.history.fusion import Comparison, fuse_row
-from edgesr_ros.core.methods.history.motion import sensor_pinhole
+from edgesr_ros.core.methods.history.motion import TERMS, sensor_pinhole
 from edgesr_ros.core.methods.history.noise import UNKNOWN_NOISE, Noise, measure_noise
 from edgesr_ros.core.methods.history.placing import inverse_depth, placed
 from edgesr_ros.core.methods.history.pyramid import Pyramid, block_side, build_pyramid
@@ -39,7 +39,7 @@ class History(NamedTuple):
     bend: float  # a measure of the frame's own noise
     frames: int = 1  # since the start or the last cut
     noise: Noise | None = None
-    twist: Array = np.zeros(6)  # as fitted to the last motion
+    twist: Array = np.zeros(TERMS)  # as fitted to the last motion
     pace: float = 0.0  # the recent speed, in samples per frame
     moved_at: int = -SETTLING_FRAMES  # the last frame with a motion
 
@@ -81,7 +81,8 @@ def _continued(
 ) -> History | None:
     """None after a cut."""
     grid = Grid.of(samples.z.shape)
-    motion, twist = find_motion(pyramid, past.pyramid, sensor_pinhole(samples), past.twist)
+    lens, was_moving = sensor_pinhole(samples), past.moved_at == past.frames
+    motion, twist = find_motion(pyramid, past.pyramid, lens, past.twist, was_moving)
     if motion is None:
         return None
     turns_over = stamp - past.starts[1] >= seconds / 2

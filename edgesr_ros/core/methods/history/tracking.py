@@ -11,7 +11,7 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.geometry.samples import Pinhole
-from edgesr_ros.core.methods.history.motion import STILL, Motion, reproject, reprojection
+from edgesr_ros.core.methods.history.motion import STILL, TERMS, Motion, reproject, reprojection
 from edgesr_ros.core.methods.history.pyramid import Pyramid
 from edgesr_ros.core.runtime.jit import inlined, kernel, single, unsigned
 from edgesr_ros.core.runtime.lanes import LANES, fma, load, spread, summed
@@ -24,6 +24,9 @@ USUAL_MEANS = 2.5  # the usual residual over the mean one, about two deviations
 GROSS = 1.5  # times what is allowed
 NOISE_SLOPE = 0.3  # usual residuals per block: the slopes that noise alone makes
 OBSERVABLE = 4  # times the information that such slopes would give, for a direction to move
+# Shares of each term's own such information. The first keeps it invertible; the others hold the
+# terms at 0, so that what a turn or a shift could explain alike is taken for a turn.
+RIDGE, PRIOR = 0.02, np.array([0, 0, 0, 0.4, 0.4, 0, 0, 0])
 LARGEST_NEARNESS = 8  # typical inverse depths; strays at the lens must not steer the fit
 # The camera moves if that mends this many gross residuals for each that it makes, and also more
 # than it leaves or than the first share of the blocks, by the second.
@@ -31,6 +34,7 @@ CLEAR_FACTOR, CLEAR_SHARE, LEAST_SHARE = 3, 0.1, 0.005
 # A slower motion shows by a fit that differs from the last frame's by less than the first share,
 # which noise rarely does, while under the second share of the blocks have gross residuals.
 REPEATED, QUIET_SHARE = 0.6, 0.04
+SIGNIFICANT = 30  # and by this chi-square
 LEAST_SPEED = 0.08  # samples per frame
 LARGEST_TWIST = 0.2  # radians, or typical depths; more is a cut
 
@@ -46,32 +50,36 @@ class _Level(NamedTuple):
 class _System(NamedTuple):
     """The normal equations, and how well the frames fit."""
 
-    information: Array  # 7x7: the twist's 6x6, bordered by the gradient
-    spurious: Array  # 6x6: the information that noise would feign
+    information: Array  # the twist's, bordered by the gradient
+    spurious: Array  # the information that noise would feign
     usual: float  # residual, as a share of w
     gross: Floats  # per block, 0 to 1 that its own is far larger; NaN if it has none
     speed: float
 
 
 def find_motion(
-    now: Pyramid, before: Pyramid, lens: Pinhole, last_twist: Array
+    now: Pyramid, before: Pyramid, lens: Pinhole, last_twist: Array, was_moving: bool
 ) -> tuple[Motion | None, Array]:
     """None if it is too violent to follow. The twist is the fit, believed or not."""
     known = now.levels[1][now.levels[1] > 0]
     typical_depth = 1 / float(np.sort(known)[known.size // 2]) if known.size else 1.0
-    twist, usual = np.zeros(6), FIRST_RESIDUAL
+    twist, usual = np.zeros(TERMS), FIRST_RESIDUAL
     for n in reversed(range(len(ROUNDS))):
         level = _Level(now.levels[n], before.levels[n], now.side << n, lens, typical_depth)
         for _ in range(ROUNDS[n]):
             allowed = usual
             system = _linearise(level, reprojection(twist, lens, typical_depth), single(allowed))
-            twist, usual = twist + _observable_step(system), system.usual
+            twist, usual = twist + _observable_step(system, twist), system.usual
     if np.abs(twist).max() > LARGEST_TWIST:
         return None, twist
     change, metric = twist - last_twist, system.spurious
     is_repeated = change @ metric @ change < REPEATED**2 * (twist @ metric @ twist)
-    is_moving = system.speed > LEAST_SPEED and _explains_frame(
-        _linearise(level, STILL.matrix, single(allowed)).gross, system.gross, is_repeated
+    is_repeated &= twist @ system.information[:TERMS, :TERMS] @ twist > SIGNIFICANT
+    is_moving = system.speed > LEAST_SPEED and (
+        (is_repeated and was_moving)
+        or _explains_frame(
+            _linearise(level, STILL.matrix, single(allowed)).gross, system.gross, is_repeated
+        )
     )
     moving = Motion(reprojection(twist, lens, typical_depth), system.speed)
     return moving if is_moving else STILL, twist
@@ -85,14 +93,18 @@ def _explains_frame(at_rest: Floats, moved: Floats, is_repeated: bool) -> bool:
     return bool(is_clear and mended >= CLEAR_FACTOR * broken)
 
 
-def _observable_step(system: _System) -> Array:
+def _observable_step(system: _System, twist: Array) -> Array:
     """Along the generalised eigenvectors that the scene shows better than noise would."""
-    ridge = 1e-6 * np.trace(system.spurious) + 1e-9
-    whitening = np.linalg.inv(np.linalg.cholesky(system.spurious + ridge * np.eye(6)))
-    strengths, vectors = np.linalg.eigh(whitening @ system.information[:6, :6] @ whitening.T)
+    # A turn and a shift may cancel in the image, and the last two terms move nothing at all.
+    own = system.spurious.diagonal()[[0, 1, 2, 3, 4, 5, 1, 0]]
+    metric = system.spurious + np.diag(RIDGE * own + 1e-9)
+    whitening = np.linalg.inv(np.linalg.cholesky(metric))
+    information = system.information[:TERMS, :TERMS] + np.diag(PRIOR * own)
+    gradient = system.information[TERMS, :TERMS] - PRIOR * own * twist
+    strengths, vectors = np.linalg.eigh(whitening @ information @ whitening.T)
     is_shown = strengths > OBSERVABLE
     directions = whitening.T @ vectors[:, is_shown]
-    return directions @ (system.information[6, :6] @ directions / strengths[is_shown])
+    return directions @ (gradient @ directions / strengths[is_shown])
 
 
 @kernel
@@ -101,8 +113,8 @@ def _linearise(level: _Level, matrix: Floats, usual: float) -> _System:
     (now, before, side, lens, typical_depth), one, zero = level, single(1), single(0)
     middle, per_side = single((side - 1) / 2), single(1 / side)
     fx, fy = single(lens.fx / side), single(lens.fy / side)  # in blocks
-    jacobians = np.empty((7, now.size + LANES), np.float32)
-    flows = np.empty((6, 2 * now.size + LANES), np.float32)
+    jacobians = np.empty((TERMS + 1, now.size + LANES), np.float32)
+    flows = np.empty((TERMS, 2 * now.size + LANES), np.float32)
     gross = np.full(now.shape, np.nan, np.float32)
     count, total, flat, travel = 0, zero, zero, zero
     for i in range(now.shape[0]):
@@ -122,14 +134,14 @@ def _linearise(level: _Level, matrix: Floats, usual: float) -> _System:
 
             weight = one / math.sqrt(allowed2 + residual * residual)
             x, y = single((column - lens.cx) / lens.fx), single((row - lens.cy) / lens.fy)
-            to_x = -x * y, one + x * x, -y, near, zero, -near * x
-            to_y = -one - y * y, x * y, x, zero, near, -near * y
-            to_gain = y, -x, zero, zero, zero, near
-            for k in range(6):
+            to_x = -x * y, one + x * x, -y, near, zero, -near * x, zero, zero
+            to_y = -one - y * y, x * y, x, zero, near, -near * y, zero, zero
+            to_gain = y, -x, zero, zero, zero, near, x, y
+            for k in range(TERMS):
                 right, below = weight * fx * to_x[k], weight * fy * to_y[k]
                 jacobians[k, unsigned(count)] = du * right + dv * below + weight * to_gain[k]
                 flows[k, unsigned(2 * count)], flows[k, unsigned(2 * count + 1)] = right, below
-            jacobians[6, unsigned(count)] = weight * residual
+            jacobians[TERMS, unsigned(count)] = weight * residual
             count += 1
     return _System(
         _products(jacobians, count),

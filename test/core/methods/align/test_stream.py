@@ -1,12 +1,17 @@
 """Alignment through `Upsampler`, on scenes with known answers."""
 
+from itertools import count
+
+import cv2
 import numpy as np
 import pytest
 from analytic import Panel, ground_truth, make_rig, photograph
 
-from edgesr_ros import InputError, Rig, Upsampler
+from edgesr_ros import Camera, InputError, Rig, Upsampler
 from edgesr_ros.evaluation.demo import motorcycle
 from edgesr_ros.evaluation.scores import rig_scores
+from edgesr_ros.simulation.faults import smooth_noise
+from edgesr_ros.simulation.stereo import random_dots
 from edgesr_ros.simulation.tof import rigid_transform
 
 RIG = make_rig()
@@ -34,8 +39,14 @@ def plain():
 
 @pytest.fixture
 def stream():
-    upsample, stamps = Upsampler(device="cpu"), iter(range(1000))
-    return lambda *frame: upsample(*frame, stamp=next(stamps) / 30)
+    """Like a camera's, no two of its colour images are the same."""
+    upsample, numbers = Upsampler(device="cpu"), count()
+
+    def send(color, *frame, rate=30):
+        n = next(numbers)
+        return upsample(color ^ np.uint8(n % 2), *frame, stamp=n / rate)
+
+    return send
 
 
 @pytest.mark.parametrize(
@@ -75,8 +86,7 @@ def test_without_a_rig_it_moves_the_image_and_keeps_the_depth(upsample, shot):
 def test_a_true_rig_is_left_exactly_as_it_is(stream, plain, ratio, roll):
     rig = make_rig(ratio, roll=roll)
     frame = *photograph(BOXES, rig), rig
-    for _ in range(4):
-        result = stream(*frame)
+    result = [stream(*frame) for _ in range(5)][-1]
     np.testing.assert_array_equal(result.depth, plain(*frame).depth)
 
 
@@ -152,3 +162,96 @@ def test_an_unstamped_call_neither_reads_nor_leaves_a_trace():
 @pytest.mark.parametrize("settings", [{"align": False}, {"sensor": "point"}])
 def test_it_acts_only_for_cameras_and_when_asked(settings):
     assert Upsampler(**settings)(*photograph(BOXES, RIG), off(RIG, (1, 0, 0))).alignment is None
+
+
+def noisy(color, depth, rng):
+    color = cv2.GaussianBlur(color, (0, 0), 0.7) + rng.normal(0, 1.5, color.shape)
+    return color.clip(0, 255).astype(np.uint8), depth * rng.normal(1, 0.003, depth.shape)
+
+
+@pytest.mark.parametrize("mark", ["print", "shadow", "tiles"])
+@pytest.mark.parametrize("seed", range(4))
+def test_strong_lines_beside_faint_outlines_move_no_true_rig(stream, mark, seed):
+    rng, scene = np.random.default_rng(seed), [Panel(2.5, (200,) * 3)]
+    for left in -0.75, -0.35, 0.05, 0.45:
+        z, top = rng.uniform(1.3, 1.9), rng.uniform(-0.4, 0)
+        scene.append(Panel(z, (190,) * 3, x=(left, left + 0.28), y=(top, top + 0.35)))
+    color, depth = photograph(scene, RIG)
+    cartons, (rows, columns) = color[..., 0] == 190, np.indices(color.shape[:2])
+    marks = {
+        "print": cv2.erode(cartons.view(np.uint8), np.ones((15, 15), np.uint8)) > 0,
+        "shadow": np.roll(cartons, (8, 6), (0, 1)) & ~cartons,
+        "tiles": ((rows % 37 < 2) | (columns % 37 < 2)) & ~cartons,
+    }
+    color[marks[mark]] = 200, 50, 40
+    for _ in range(3):
+        alignment = stream(*noisy(color, depth, rng), RIG).alignment
+        assert alignment.pixels < 2 and not alignment.warning
+
+
+@pytest.mark.parametrize("is_dark", [False, True])
+def test_a_correction_fades_without_support_unless_it_is_dark(stream, is_dark):
+    wrong, (color, depth) = off(RIG, (1, 0, 0)), frames_without_evidence()["bare wall"]
+    learnt = [stream(*photograph(BOXES, RIG), wrong, rate=2) for _ in range(3)][-1].alignment
+    bare = [stream(color * (not is_dark), depth, wrong, rate=2).alignment for _ in range(9)]
+    assert bare[3].pixels == pytest.approx(learnt.pixels, abs=0.3) and learnt.pixels > 6
+    assert bare[-1].pixels == (pytest.approx(learnt.pixels, abs=0.3) if is_dark else 0)
+    assert stream(*photograph(BOXES, RIG), wrong, rate=2).alignment.pixels > 6
+
+
+def test_a_still_camera_keeps_one_correction_while_things_move(stream, shot):
+    rng, camera = np.random.default_rng(0), shot.rig.color
+    rows, columns = np.indices(camera.shape, np.float32)
+    rig, pixels = Rig(camera, camera, np.eye(4)), []
+    for n in range(10):
+        color, depth = shot.color.copy(), shot.truth.copy()
+        cv2.line(depth, (50, 500), (200 + 15 * n, 150), 1.0, 50)
+        cv2.line(color, (50, 500), (194 + 15 * n, 150), (60, 60, 70), 46)
+        across, down = (8 * way + 2 * smooth_noise(depth.shape, 5, rng) for way in (1, 0))
+        depth = cv2.remap(depth, columns + across, rows + down, cv2.INTER_NEAREST)
+        pixels.append(
+            stream(color, depth * rng.normal(1, 0.002, depth.shape), rig).alignment.pixels
+        )
+    assert pixels[-1] == pytest.approx(8, abs=2.5) and np.abs(np.diff(pixels[3:])).max() < 0.2
+
+
+@pytest.mark.parametrize("degrees", [0.1, 0.7])
+def test_stuck_colour_neither_drags_nor_guides_the_depth(plain, degrees):
+    upsample, color = Upsampler(device="cpu", history=0), photograph(BOXES, RIG)[0]
+    for n in range(8):
+        depth = photograph(BOXES, off(RIG, (0, n * degrees, 0)))[1]
+        result = upsample(color, depth, RIG, n / 30)
+        assert result.alignment.pixels == 0 and not result.alignment.is_lost
+    assert "colour image stays the same" in result.alignment.warning
+    np.testing.assert_array_equal(result.depth, plain(None, depth, RIG).depth)
+
+
+@pytest.mark.parametrize("density", [0.005, 0.02, 0.06])
+def test_a_projectors_dots_raise_no_alarm(upsample, shot, density):
+    dots = 250 * random_dots(shot.color.shape, density, np.random.default_rng(0))
+    infrared = (30 + 0.25 * shot.color[..., 1] + dots).clip(0, 255).astype(np.uint8)
+    alignment = upsample(infrared, shot.depth, shot.rig).alignment
+    assert alignment.pixels < 2 and not alignment.is_lost
+
+
+@pytest.mark.parametrize("fault", [((0, 0, 0), (0.3, 0, 0)), ((12, 0, 0), (0, 0, 0))])
+def test_a_few_boxes_far_off_raise_the_alarm_but_blank_nothing(fault):
+    frame = noisy(*photograph(BOXES, RIG), np.random.default_rng(0))
+    result = Upsampler(device="cpu", min_confidence=0.5)(*frame, off(RIG, *fault))
+    assert result.alignment.is_lost and result.confidence.max() < 0.3
+    assert np.mean(result.depth > 0) > 0.5
+
+
+@pytest.mark.parametrize("event", ["new settings", "repeated stamp", "focusing"])
+def test_what_was_learnt_outlives(event):
+    upsample, wrong = Upsampler(device="cpu"), off(RIG, (0.5, 0.7, 0))
+    color, depth = photograph(BOXES, RIG)
+    learnt = [upsample(color, depth, wrong, n / 30) for n in range(4)][-1].alignment.degrees
+    if event == "new settings":
+        old, upsample = upsample, Upsampler(device="cpu", voxel_size=0.05, output_scale=0.5)
+        upsample.continue_stream(old)
+    for n in range(4, 8):
+        k = RIG.color.k + 0.02 * n * (event == "focusing") * np.diag([1, 1, 0])
+        rig = Rig(Camera(*RIG.color.shape[::-1], k, RIG.color.d), RIG.depth, wrong.depth_to_color)
+        result = upsample(None, depth, rig, (n - (event == "repeated stamp")) / 30)
+        assert result.alignment.degrees == pytest.approx(learnt, abs=0.05) and learnt > 0.6

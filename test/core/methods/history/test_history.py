@@ -10,7 +10,7 @@ from analytic import Panel, make_rig, photograph
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgesr_ros import Upsampler
+from edgesr_ros import Camera, Rig, Upsampler
 from edgesr_ros.core.geometry.projection import grid_samples
 from edgesr_ros.core.methods.history.stage import fuse_with_history
 from edgesr_ros.simulation.faults import smooth_noise
@@ -301,3 +301,44 @@ def test_memory_does_not_grow(rng):
         history = fuse_with_history(samples, n / 30, history, 1.0)[1]
         sizes.append(len(pickle.dumps(history)))
     assert max(sizes) < 1.01 * sizes[2]
+
+
+@pytest.mark.parametrize("noisy", [white, wavy])
+@pytest.mark.parametrize("noise", [0.003, 0.02])
+@pytest.mark.parametrize("tilt", [0, 0.3])
+def test_before_a_bare_wall_the_camera_stands_and_a_lone_obstacle_stays(rng, noisy, noise, tilt):
+    truth, history = 1 / (0.5 + tilt * np.linspace(-1, 1, 224) * np.ones((172, 1))), None
+    truth[80, 100] = 1
+    for n in range(12):
+        z = noisy(truth.astype(np.float32), rng, noise * np.float32(truth / truth.max()))
+        samples = grid_samples(z, (516, 672), (516, 672), point=False)
+        history = fuse_with_history(samples, n / 30, history, 1.0)[1]
+        assert history.pace == 0
+    assert history.frames == 12 and history.streaks[80, 100] == 12
+
+
+def test_noise_falls_while_the_camera_pans_over_a_bare_wall(rng):
+    across, history = np.linspace(-1, 1, 224) * np.ones((172, 1)) / 1.7, None
+    for n in range(6):
+        turn = np.radians(0.5 * n)
+        truth = 2 / (np.cos(turn) - np.sin(turn) * across)
+        samples = grid_samples(white(truth, rng), (516, 672), (516, 672), point=False)
+        history = fuse_with_history(samples, n / 30, history, 1.0)[1]
+    assert np.std(history.samples.z / truth) < 0.55 * NOISE and history.pace < 2
+
+
+@pytest.mark.parametrize("noisy", [white, wavy])
+def test_noisy_frames_by_turns_do_not_spoil_the_good_ones(rng, noisy):
+    depths = [noisy(scene(), rng, (0.003, 0.03)[n % 2]) for n in range(12)]
+    given, made = (np.abs(np.array(z) / scene() - 1).mean((1, 2)) for z in (depths, fused(depths)))
+    assert (made[::2] <= 1.05 * given[::2]).all()
+    assert (made[6:] < 0.7 * given[6:]).all()
+
+
+def test_a_repeated_stamp_or_a_focusing_lens_does_not_end_the_history(rng):
+    upsample, rig = Upsampler(device="cpu"), make_rig(size=(240, 180))
+    color, truth = photograph([Panel(2, tilt=0.3)], rig)
+    for n, stamp in enumerate([0, 1, 2, 2, 3, 4]):
+        lens = Camera(240, 180, rig.color.k + 0.02 * n * np.eye(3, k=2), rig.color.d)
+        upsample(color, white(truth, rng), Rig(lens, rig.depth, rig.depth_to_color), stamp / 30)
+    assert upsample._memory.history.frames == 5
