@@ -78,8 +78,8 @@ class Losses:
             return ""
         return (
             f"{self.colorless} of {self.frames} frames come from depth alone, with rougher edges "
-            "and no colour image, as the colour was silent, unusable or stamped too far away; check "
-            "the colour camera, or raise max_skew."
+            "and no colour image, as the colour was silent, unusable or stamped too far away; "
+            "check the colour camera, or raise max_skew."
         )
 
     def _dark(self) -> str:

@@ -163,12 +163,11 @@ def test_says_what_is_wrong_and_goes_on(bench):
         ("export FASTRTPS_DEFAULT_PROFILES_FILE=", bench.camera(lambda records: records[1:])),
         ("set stamp_offset to", bench.camera(skew=1000 * PERIOD)),
         ("No transform leads from 'depth' to 'color'", bench.camera()),
-        ("'hsv8' is not supported", bench.camera(lambda records: unknown(registered(records)))),
     ]:
         bench.until(lambda cause=cause: cause in node.log, send)
     assert not heard
-    bench.until(lambda: heard, bench.camera(registered))
-    assert node.log.count("hsv8") == 1
+    bench.until(lambda: len(heard) > 2, bench.camera(lambda records: unknown(registered(records))))
+    assert node.log.count("'hsv8' is not supported") == 1
 
 
 def test_warns_of_what_is_lost_until_it_ends(bench):

@@ -88,7 +88,7 @@ def find_motion(
 def _explains_frame(at_rest: Floats, moved: Floats, is_repeated: bool) -> bool:
     """A fit may also follow what moves by itself, but then it breaks or leaves as much."""
     changes = at_rest - moved
-    mended, broken, left = (np.mean(blocks > 0.5) for blocks in (changes, -changes, moved))
+    mended, broken, left = (float(np.mean(blocks > 0.5)) for blocks in (changes, -changes, moved))
     is_clear = mended > min(left, CLEAR_SHARE) + LEAST_SHARE or (is_repeated and left < QUIET_SHARE)
     return bool(is_clear and mended >= CLEAR_FACTOR * broken)
 
