@@ -47,6 +47,7 @@ def read_documents(path: Path) -> list[Document]:
     try:
         # Text that was copied from a web page has no-break spaces.
         text = content.decode(json.detect_encoding(content)).replace("\xa0", " ")
+        text = re.sub(r"\r\n?", "\n", text)
         if text.lstrip().startswith("<"):
             documents = [_from_xml(ElementTree.fromstring(text.lstrip()))]
         elif _OST_IMAGE.search(text):
@@ -71,7 +72,7 @@ def read_documents(path: Path) -> list[Document]:
         SystemError,  # what OpenCV's constructors make of its own errors
         cv2.error,
     ) as error:
-        fault = " ".join(str(error).split())[:300]
+        fault = " ".join(str(error.__cause__ or error).split())[:300]
         kind = "XML" if isinstance(error, ElementTree.ParseError) else "YAML"
         raise InputError(f"{path} is not valid {kind}; correct it: {fault}") from error
     documents = [document for document in documents if document is not None]
