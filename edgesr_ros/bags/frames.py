@@ -61,18 +61,20 @@ class FrameReader:
         `as_node` adds the frames without colour, and holds all to `max_rate`.
         """
         self._check_pairing()
-        items, faulty = self._read(also, as_node), list[Frame]()
+        items, held = self._read(also, as_node), list[Frame]()
         # Colour that is unusable from the start is a wrong topic or calibration, and no damage.
         for item in items:
-            if isinstance(item, Record):
+            if isinstance(item, Record) or not (held or item.color_fault or item.pair.has_color):
                 yield item
-            elif not item.color_fault:
-                yield from chain(faulty, [item], items)
+            elif item.color_fault:
+                held.append(item)
+                if len(held) == FAULTY_START:
+                    break
+            else:
+                yield from chain(held, [item], items)
                 return
-            elif len(faulty := [*faulty, item]) == FAULTY_START:
-                break
-        if faulty:
-            raise InputError(faulty[0].color_fault)
+        if held:
+            raise InputError(held[0].color_fault)
 
     def _read(self, also: Collection[str], as_node: bool) -> Iterator[Frame | Record]:
         inputs, held, pacer = self._inputs, deque[Pair](), Pacer(self.settings.max_rate)

@@ -2,11 +2,14 @@
 
 import math
 
+import cv2
 import numpy as np
 
-from edgesr_ros.core.arrays import Floats
-from edgesr_ros.core.geometry.camera import Camera
+from edgesr_ros.core.arrays import Floats, Mask
+from edgesr_ros.core.geometry.camera import Camera, Rig
 from edgesr_ros.core.geometry.lens import rays
+from edgesr_ros.core.methods.guard.strays import is_in_hole, is_sparse
+from edgesr_ros.core.methods.guard.unseen import NEAREST
 from edgesr_ros.core.obstacles import Sight, measured_depth
 
 CELL = math.radians(0.5)  # between two rays: half of a 5 cm voxel at 3 m
@@ -17,20 +20,22 @@ WIDEST = 4.0  # on the plane z = 1; 76 degrees from the axis
 def find_clearing(sight: Sight, camera: Camera) -> Floats:
     """Each ray ends at the nearest thing in its cell. Holes and filled pixels give none."""
     settings, samples, (fx, _, cx), (_, fy, cy) = sight.settings, sight.samples, *camera.k[:2]
-    limit, known = settings.max_depth or np.inf, samples.z > 0
+    known = samples.z <= (settings.max_depth or np.inf)
+    if not is_sparse(samples.z):
+        known &= ~is_in_hole(samples.z)
     measured = np.stack([samples.u[known], samples.v[known], samples.z[known]])
-    u, v, z = np.hstack([measured, _open_space(sight, camera, settings.max_depth or OPEN_RANGE)])
+    u, v, z = np.hstack([measured, _open_space(sight, camera)])
     x, y, is_open = (u - cx) / fx, (v - cy) / fy, np.arange(len(z)) >= measured.shape[1]
 
-    # In view, the depth has the last word: it knows what hides a sample, and where none lies.
+    # In view, a sample counts only where the depth has a pixel, which may show a nearer thing.
     rows, columns = np.rint(v).astype(int), np.rint(u).astype(int)
     in_view = (rows >= 0) & (rows < camera.height) & (columns >= 0) & (columns < camera.width)
     at = rows.clip(0, camera.height - 1), columns.clip(0, camera.width - 1)
     shown = np.where(in_view, measured_depth(sight)[at], np.nan)
-    is_free = (~in_view | (shown > 0) | is_open | (z > limit)) & (z >= settings.min_depth)
+    is_free = (~in_view | (shown > 0) | is_open) & (z >= settings.min_depth)
     if sight.body is not None:
         is_free &= ~sight.body[at]  # beyond the view, the body is taken to go straight on
-    z = np.fmin(z, shown).clip(max=limit)
+    z = np.fmin(z, shown)
 
     # Cells are wider than the samples' spacing, so a near surface leaves none of them empty.
     per_cell = 1 / max(CELL, 1.2 * samples.spacing / fx)
@@ -42,11 +47,25 @@ def find_clearing(sight: Sight, camera: Camera) -> Floats:
     return np.stack([x * z, y * z, z], 1)[nearest].astype(np.float32)
 
 
-def _open_space(sight: Sight, camera: Camera, depth: float) -> Floats:
-    """u, v and z of the far ends of the rays that met nothing."""
-    if sight.open_space is None:
-        return np.empty((3, 0), np.float32)
-    is_open, rig = sight.open_space
+def _open_space(sight: Sight, camera: Camera) -> Floats:
+    """u, v and z of the far ends of the rays that met nothing within range."""
+    assert sight.sensor is not None
+    (metres, is_open, rig), limit = sight.sensor, sight.settings.max_depth
+    is_hole = np.isnan(metres) & ~is_open
+    is_open = (is_open | (metres > (limit or np.inf))) & ~_maybe_hidden(is_hole, rig)
+    depth = limit or OPEN_RANGE
     ends = np.pad(rays(rig.depth)[is_open], ((0, 0), (0, 1)), constant_values=1) * depth
     u, v, z = camera.k @ rig.depth_to_color[:3] @ np.vstack([ends.T, np.ones(len(ends))])
     return np.stack([u / z, v / z, z])[:, z > 0].astype(np.float32)
+
+
+def _maybe_hidden(is_hole: Mask, rig: Rig) -> Mask:
+    """A hole may be a near, black thing, which hides other pixels from the colour camera."""
+    rotation, shift = rig.depth_to_color[:3, :3], rig.depth_to_color[:3, 3]
+    reach = rig.depth.k[:2, :2] @ (rotation.T @ shift)[:2] / NEAREST
+    side = math.ceil(np.abs(reach).max())
+    # Dilation reads its kernel backwards.
+    end = tuple(int(n) for n in np.rint(side - reach))
+    line = cv2.line(np.zeros((2 * side + 1,) * 2, np.uint8), (side, side), end, 1)
+    solid = cv2.morphologyEx(is_hole.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+    return cv2.dilate(cv2.dilate(solid, np.ones((3, 3), np.uint8)), line) > 0

@@ -1,6 +1,5 @@
 """Checks the arrays that a caller gives, and brings them into one form."""
 
-import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats
@@ -15,7 +14,7 @@ NO_READING, NO_READING_METRES = 65535, np.float32(65535) / np.float32(1000)
 # No depth camera sees mostly things beyond this many metres, or nearer than as many millimetres.
 FARTHEST_METRES, LEAST_NEAR_SHARE = 65, 0.05
 OBJECT_METRES = 0.1, 30  # as millimetres, these would lie inside the camera
-FAR_PLANE = 100  # metres; where simulators commonly end, and what they give for open space
+FAR_PLANE, FARTHEST_CLIP = 100, 500  # metres at which simulators commonly end, and at most
 
 
 def checked_color(color: Array) -> Bytes:
@@ -48,11 +47,14 @@ def _looks_like_millimetres(depth: Floats) -> bool:
     near, far = (np.count_nonzero(x) for x in (depth < FARTHEST_METRES, depth >= FARTHEST_METRES))
     if near >= LEAST_NEAR_SHARE * far:
         return False
-    # Strays are lone, so any patch of such values is an object, however small.
-    is_object = ((depth > OBJECT_METRES[0]) & (depth < OBJECT_METRES[1])).view(np.uint8)
-    has_object = cv2.erode(is_object, np.ones((2, 2), np.uint8), borderValue=0).any()
-    is_far_plane = np.abs(depth / FAR_PLANE - 1) < 0.02
-    return not (has_object or np.count_nonzero(is_far_plane) >= 0.9 * far)
+    values = depth[depth >= FARTHEST_METRES]
+    level = np.median(values)
+    if np.mean(np.abs(values / level - 1) < 0.02) < 0.9:
+        return True
+    # One plane is a simulator's far one if something stands before it, or if no wall would be so.
+    has_object = np.count_nonzero((depth > OBJECT_METRES[0]) & (depth < OBJECT_METRES[1])) >= 4
+    is_clipped = level <= FARTHEST_CLIP and np.mean(values == level) > 0.9
+    return not (has_object or is_clipped or abs(level / FAR_PLANE - 1) < 0.02)
 
 
 def metres_per_unit(depth: Array, settings: AlgorithmSettings) -> float:

@@ -17,15 +17,18 @@ from edgesr_ros.settings import AlgorithmSettings
 # slanted rod would be left as a dashed line.
 KEPT_WIDTH = 2
 SAME_SURFACE = 0.04  # the largest step over that width, as a share of the depth
+WALL_SHARE = 0.6  # of the sensor's columns
 UNEVEN_PITCH = 1.5  # samples this much sparser one way than the other need a limit each way
 
 
 def without_near_hiders(samples: Samples, near: float) -> Samples:
-    """Less the too near samples that would hide others, as a ToF camera's wrapped ones do.
+    """Less the too near samples that would hide others, if they are a wall that has wrapped round.
 
-    The rest of them stay until `limit_range`, and keep the background from taking their place.
+    Such a wall spans the view. A narrower thing may really be so near, and then does hide others.
     """
     if not (near and any(samples.parallax) and (is_near := samples.z < near).any()):
+        return samples
+    if np.mean(is_near.any(0)) < WALL_SHARE:
         return samples
     behind = np.where(is_near, 2 * np.fmax.reduce(samples.z, None), samples.z)
     is_covered = is_near & np.isnan(visible_samples(samples._replace(z=behind)).z)

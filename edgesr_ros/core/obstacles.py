@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Floats, Mask
-from edgesr_ros.core.geometry.camera import Camera, Rig
+from edgesr_ros.core.geometry.camera import Camera
 from edgesr_ros.core.geometry.cloud import points_of
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.geometry.voxels import thinned
 from edgesr_ros.core.methods.guard.noise import local_noise
 from edgesr_ros.core.methods.guard.strays import find_strays, is_in_hole
 from edgesr_ros.core.methods.sensors import SENSORS
+from edgesr_ros.core.registration import SensorView
 from edgesr_ros.core.runtime.jit import inlined, kernel
 from edgesr_ros.settings import AlgorithmSettings
 
@@ -33,7 +34,7 @@ class Sight(NamedTuple):
     samples: Samples  # aligned, and not yet cut to the view
     body: Mask | None
     settings: AlgorithmSettings
-    open_space: tuple[Mask, Rig] | None = None  # the depth camera's pixels that met nothing
+    sensor: SensorView | None
 
 
 def measured_depth(sight: Sight) -> Floats:

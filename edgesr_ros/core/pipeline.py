@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edgesr_ros.core.arrays import Array, Mask
+from edgesr_ros.core.arrays import Array
 from edgesr_ros.core.backends.devices import load_method
 from edgesr_ros.core.body import Body
 from edgesr_ros.core.geometry.camera import Rig
@@ -40,7 +40,9 @@ class Pipeline:
     def step(self, shot: Shot, memory: Memory, body: Body | None = None) -> tuple[Result, Memory]:
         self._cap_threads()
         settings, given = self._settings, _black(shot.rig) if shot.color is None else shot.color
-        color, samples, camera, metres_per_unit = register(given, shot.depth, shot.rig, settings)
+        color, samples, camera, metres_per_unit, sensor = register(
+            given, shot.depth, shot.rig, settings
+        )
         masked = body.pixels(np.shape(given)[:2], samples.shape) if body else None
         rgb = color if color.ndim == 3 else cv2.cvtColor(color, cv2.COLOR_GRAY2RGB)
         before = _continued(memory, shot)
@@ -54,7 +56,7 @@ class Pipeline:
             surface = self.method.complete(rgb, samples, surface)
         limit_range(surface, samples, settings, metres_per_unit)
         measured = memory.measured or samples
-        sight = Sight(surface.depth, is_filled, measured, masked, settings, _open_space(shot))
+        sight = Sight(surface.depth, is_filled, measured, masked, settings, sensor)
         margin = max(settings.edge_margin, moving_margin(memory.history))
         depth, edges, confidence = without_unwanted(
             surface, settings.min_confidence, margin, masked
@@ -76,14 +78,6 @@ def _black(rig: Rig | None) -> Array:
     if rig is None:
         raise InputError("Without a colour image, only a rig tells the output's camera; give one.")
     return np.zeros((*rig.color.shape, 3), np.uint8)
-
-
-def _open_space(shot: Shot) -> tuple[Mask, Rig] | None:
-    """By REP 117, +inf means that nothing lies within the camera's range."""
-    depth = np.ma.filled(shot.depth, 0)
-    if shot.rig is None or depth.dtype.kind != "f":
-        return None
-    return (depth == np.inf).reshape(depth.shape[:2]), shot.rig
 
 
 def _continued(memory: Memory, shot: Shot) -> Memory:

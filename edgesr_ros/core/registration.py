@@ -4,8 +4,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 
-from edgesr_ros.core.arrays import Array, Bytes
+from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
 from edgesr_ros.core.geometry.camera import Camera, Rig
 from edgesr_ros.core.geometry.lens import radial_to_z
 from edgesr_ros.core.geometry.projection import grid_samples, rig_samples
@@ -24,11 +25,20 @@ from edgesr_ros.errors import InputError
 from edgesr_ros.settings import AlgorithmSettings
 
 
+class SensorView(NamedTuple):
+    """The depth camera's own image."""
+
+    metres: Floats  # NaN for holes
+    is_open: Mask  # the holes in which, by REP 117, nothing lies within the camera's range
+    rig: Rig
+
+
 class Registered(NamedTuple):
     color: Bytes  # RGB or grey as given, but rectified, scaled, and no longer the caller's array
     samples: Samples
     camera: Camera | None
     metres_per_unit: float  # of the samples' depth
+    sensor: SensorView | None = None  # None without a rig
 
 
 def register(
@@ -69,7 +79,10 @@ def _through_rig(
     into_output = Rig(camera, rig.depth, rig.depth_to_color)
     check_ratio(into_output.spacing)
     metres = radial_to_z(metres, rig.depth) if settings.radial else metres
-    return Registered(rectify(color, rig.color), rig_samples(metres, into_output), camera, 1)
+    sensor = SensorView(metres, np.isposinf(np.ma.filled(depth, 0)).reshape(metres.shape), rig)
+    return Registered(
+        rectify(color, rig.color), rig_samples(metres, into_output), camera, 1, sensor
+    )
 
 
 @lru_cache(maxsize=4)

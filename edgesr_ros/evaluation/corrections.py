@@ -12,6 +12,7 @@ class Corrections:
     frames: int = 0  # on which `align` acted
     measured: int = 0  # that showed enough outlines
     lost: int = 0
+    stuck: int = 0  # whose colour had stopped
     last: Alignment = field(default_factory=Alignment)  # of the frames within reach
     _pixels: float = 0.0
     _pixels2: float = 0.0
@@ -21,7 +22,8 @@ class Corrections:
         self.frames += 1
         self.measured += alignment.is_measured
         self.lost += alignment.is_lost
-        self.last = self.last if alignment.is_lost else alignment
+        self.stuck += alignment.is_color_stuck
+        self.last = self.last if alignment.is_lost or alignment.is_color_stuck else alignment
         self._pixels += alignment.pixels
         self._pixels2 += alignment.pixels**2
         self._degrees += alignment.degrees
@@ -56,4 +58,6 @@ class Corrections:
     def complaints(self) -> list[str]:
         error = f"Error in {self.lost} of {self.frames} frames: {Alignment(is_lost=True).warning}"
         warning = f"Warning: {self.last.warning}"
-        return [error] * (self.lost > 0) + [warning] * bool(self.last.warning)
+        stuck = f"In {self.stuck} of {self.frames} frames: {Alignment(is_color_stuck=True).warning}"
+        texts = (error, self.lost), (stuck, self.stuck), (warning, self.last.warning)
+        return [text for text, applies in texts if applies]

@@ -93,7 +93,7 @@ def _keyframe(*window: Frame | None, settings: Settings) -> Keyframe | None:
         grey = cv2.cvtColor(registered(each).color, cv2.COLOR_RGB2GRAY)
         return Moment(grey, (each.pair.stamp - frame.pair.stamp) / SECOND)
 
-    color, samples, _, _ = registered(frame)
+    color, samples, *_ = registered(frame)
     view = View(color, find_outlines(samples, POINTS), samples.lens, samples.spacing)
     if len(view.outlines.x) < LEAST_POINTS:
         return None

@@ -69,6 +69,7 @@ class Pairing:
         self._by_receipt = False
         self._last_stamp = -1
         self._last_match: Match | None = None
+        self._usual_lag: int | None = None  # between the receipts of the last pair
         self._lags: deque[int] = deque(maxlen=15)
         self._before_reset: Arrival | None = None  # the other stream's last, on the old clock
 
@@ -102,6 +103,8 @@ class Pairing:
         for i, new in news:
             new.time = new.received if by_receipt else new.stamp + self._offsets[i]
             matches += self._matcher.add(i, new, self.limit, min(self.limit, self._half_period()))
+        if self._is_alone:
+            matches = list(filter(self._is_timely, matches))
         pairs = self._pairs(matches)
         if matches:
             self._silence, self._is_alone = 0, False
@@ -162,6 +165,11 @@ class Pairing:
             f"set stamp_offset to {-median(self._lags) / SECOND:.3f}."
         )
 
+    def _is_timely(self, match: Match) -> bool:
+        """After a clock's jump, the stamps of images that came far apart meet in the queues."""
+        lag = match[DEPTH].received - match[COLOR].received
+        return self._usual_lag is None or abs(lag - self._usual_lag) < COLOR_SILENCE
+
     def _half_period(self) -> int:
         return _half_faster_period([stream.periods for stream in self.streams], self._max_skew)
 
@@ -179,7 +187,7 @@ class Pairing:
                 skew, skipped = depth.time - color.time, self._skipped(color, depth)
                 images, receipts = (color.message, depth.message), (color.received, depth.received)
                 pairs.append(Pair(*images, stamp, skew, received, skipped, receipts))
-                self._last_match = color, depth
+                self._last_match, self._usual_lag = (color, depth), depth.received - color.received
         return pairs
 
     def _without_color(self, depth: Arrival, step: int) -> list[Pair]:

@@ -114,6 +114,7 @@ def upsample_sequence(
             cautions |= dict.fromkeys((*shot.cautions, *upsampler.cautions))
             alignment = result.alignment or Alignment()
             lost += alignment.is_lost
+            cautions |= {alignment.warning: None} if alignment.is_color_stuck else {}
             share = _lost_frames(lost, len(written))
             losses = *empty.warnings(), overflow.warning(tum.UNIT, cure)
             yield [*cautions, alignment.warning, share, *losses]

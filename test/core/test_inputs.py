@@ -22,10 +22,11 @@ def test_a_far_sky_is_not_taken_for_millimetres(upsample):
     assert np.nanmin(result.depth) == pytest.approx(8, rel=1e-3)
 
 
-@pytest.mark.parametrize(("far", "side"), [(100, 0), (100, 0.1), (1000, 0.1), (250, 0.3)])
+@pytest.mark.parametrize(("far", "side"), [(100, 0), (200, 0), (1000, 0.1), (250, 0.3)])
 def test_nor_is_a_simulators_far_plane(upsample, far, side):
     box = Panel(2.0, (200, 50, 50), x=(0, side), y=(0, side))
-    result = upsample(*photograph([Panel(far), box], RIG), RIG)
+    color, depth = photograph([Panel(far), box], RIG)
+    result = upsample(color, np.where(depth > 3, np.float32(far), depth), RIG)
     assert np.nanmin(result.depth) == pytest.approx(2 if side else far, rel=0.02)
 
 

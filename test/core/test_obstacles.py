@@ -106,6 +106,13 @@ def test_a_wrapped_wall_hides_no_box():
     assert np.nanmin(wrapped) > 1.49
 
 
+def test_a_thing_that_really_is_too_near_stays_a_hole():
+    rig = make_rig(baseline=0.04)
+    thing = Panel(0.2, (200, 50, 50), x=(-0.04, 0.04), y=(-0.04, 0.04))
+    result = Upsampler(device="cpu", min_depth=0.3)(*photograph([WALL, thing], rig), rig)
+    assert np.mean(result.depth[result.color[..., 0] == 200] > 0) < 0.01
+
+
 BOX = Panel(1.0, (200, 50, 50), x=(-0.2, 0.1), y=(-0.1, 0.2))
 
 
@@ -126,10 +133,15 @@ def test_rays_cross_open_space_and_stop_at_things(beyond, settings, end):
 
 
 @pytest.mark.parametrize("hole", [0, np.nan, -np.inf])
-@pytest.mark.parametrize("settings", [{}, {"fill_holes": 100}])
-def test_no_ray_crosses_a_thing_that_returns_nothing(hole, settings):
+@pytest.mark.parametrize(
+    ("beyond", "settings"),
+    [(2, {}), (2, {"fill_holes": 100}), (2, {"max_depth": 1.8}), (np.inf, {})],
+)
+def test_no_ray_crosses_a_thing_that_returns_nothing(hole, beyond, settings):
     color, depth = photograph([WALL, Panel(1.0, (10, 10, 10), x=BOX.x, y=BOX.y)], RIG)
-    result = Upsampler(device="cpu", **settings)(color, np.where(depth < 1.5, hole, depth), RIG)
+    result = Upsampler(device="cpu", **settings)(
+        color, np.where(depth < 1.5, hole, np.float32(beyond)), RIG
+    )
     x, y, z = result.clearing().T
     assert len(z) > 3000
     assert not ((np.abs(x / z + 0.05) < 0.14) & (np.abs(y / z - 0.05) < 0.14)).any()

@@ -3,10 +3,11 @@
 from itertools import pairwise
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from recordings import START, header
+from recordings import PERIOD, START, header, image
 
 from edgesr_ros.messages.matching import NearestMatcher
 from edgesr_ros.messages.pairing import Pairing
@@ -165,3 +166,14 @@ def test_depth_alone_stays_on_the_colours_clock(matcher, depth_clock, offset):
     events += [(1, depth_clock and t + depth_clock, t + 500) for t in range(0, 3000, 100)]
     _, pairs = feed(matcher, sorted(events, key=lambda event: event[2]), stamp_offset=offset)
     assert [pair.stamp for pair in pairs] == [START + t * MS for t in range(0, 3000, 100)]
+
+
+@pytest.mark.parametrize("frames", [-50, -10, 10, 50])
+def test_after_the_colour_clock_jumps_depth_is_neither_lost_nor_stale(frames):
+    pairing, pairs, pixels = Pairing(Settings(), 64), [], np.ones((1, 1), np.uint8)
+    for n in range(150):
+        now = START + n * PERIOD
+        pairs += pairing.add(0, image(pixels, "mono8", now + (n >= 15) * frames * PERIOD), now)
+        pairs += pairing.add(1, image(pixels, "mono8", now), now)
+    assert [pair.has_color for pair in pairs] == [n < 15 for n in range(150)]
+    assert [pair.stamp for pair in pairs] == [START + n * PERIOD for n in range(150)]

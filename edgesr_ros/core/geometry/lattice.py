@@ -23,7 +23,7 @@ CLOSE_SHARE = 0.96  # of gaps under 3 pixels must be so, as random dropouts make
 LEAST_PITCH = 1.3  # below it the holes are single pixels, which the methods bridge
 GAP_SPREAD = 0.15  # how far a lens may stretch the usual gap, as a share of it
 WIDEST_CRACK = 2.2  # pixels; lines of samples that lie farther apart may be bars
-JUMP, LEAST_JUMPS = 1.06, 6  # along such lines, for them to be scan lines
+JUMP, LEAST_JUMPS = 1.15, 3  # each way along such lines, for them to be scan lines
 
 
 class Lattice(NamedTuple):
@@ -54,7 +54,7 @@ def find_lattice(depth: Floats, spacing: float = 1.0) -> Lattice | None:
 
 
 def _are_bars(depth: Floats, lattice: Lattice) -> bool:
-    """Whether the samples form lines. Scan lines do too, but they jump from surface to surface."""
+    """Whether the samples form lines. Scan lines do too, but they jump onto objects and off."""
     known = (depth > 0).view(np.uint8)
     touching = cv2.boxFilter(known, -1, (3, 3), normalize=False)[known > 0] > 1
     if max(lattice.pitch) < WIDEST_CRACK or touching.mean() < USUAL_SHARE:
@@ -63,8 +63,9 @@ def _are_bars(depth: Floats, lattice: Lattice) -> bool:
         return True
     logs = np.log(np.nan_to_num(lattice.pick(depth), nan=np.inf))
     with np.errstate(invalid="ignore"):
-        steps = np.abs(np.diff(cv2.medianBlur(logs, 3), axis=int(np.argmin(lattice.pitch))))
-    return bool(np.count_nonzero((steps > np.log(JUMP)) & (steps < np.inf)) < LEAST_JUMPS)
+        steps = np.diff(cv2.medianBlur(logs, 3), axis=int(np.argmin(lattice.pitch)))
+    jumps = steps[np.isfinite(steps) & (np.abs(steps) > np.log(JUMP))]
+    return bool(min(np.sum(jumps > 0), np.sum(jumps < 0)) < LEAST_JUMPS)
 
 
 def _usual_gap(gaps: Array) -> float:

@@ -58,9 +58,9 @@ def test_depth_that_a_driver_registered_sample_by_sample(upsample, focal, roll):
 def test_a_hole_is_measured_in_the_spacing_of_each_direction(upsample):
     sparse = np.zeros(COLOR.shape, np.float32)
     sparse[::6] = photograph(SCENE, REGISTERED)[1][::6]
-    sparse[:, 100:108] = 0
+    sparse[:, 40:48] = 0
     depth = upsample(np.zeros(COLOR.shape, np.uint8), sparse, REGISTERED).depth
-    assert np.isnan(depth[:, 102:106]).all() and np.isfinite(depth[:, :100]).all()
+    assert np.isnan(depth[:, 42:46]).all() and np.isfinite(depth[:, :40]).all()
 
 
 @settings(max_examples=200)
@@ -81,6 +81,12 @@ def test_a_railing_before_nothing_keeps_its_bars_and_its_gaps(upsample, pitch, w
     found = upsample(np.full((240, 320), 120, np.uint8), depth).depth[::2, ::2]
     assert (np.abs(found[bars] - 2000) < 40).mean() > 0.95
     assert np.isnan(found[phase == pitch * sum(way) // 2]).mean() > 0.9
+
+
+def test_a_step_in_a_railing_does_not_make_it_a_wall(upsample):
+    depth = np.zeros((120, 160), np.uint16)
+    depth[:80, 1::6], depth[80:, 1::6] = 2000, 1500
+    assert np.isnan(upsample(np.zeros((240, 320), np.uint8), depth).depth[:, 8::12]).all()
 
 
 def test_samples_too_far_apart_to_join_are_kept_as_they_are(upsample):

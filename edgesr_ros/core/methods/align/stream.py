@@ -19,13 +19,14 @@ from edgesr_ros.core.methods.align.support import gain_of
 
 POINTS = 1000  # on the outlines; more gain nothing, as neighbours err alike
 SETTLED = 3  # frames that must match before the slow part counts as known
-PATIENCE = 3  # frames in a row that may be mismatched, as blurred ones are
+PATIENCE = 3  # frames that may be mismatched, as blurred ones are
+FORGIVEN = 0.25  # of one, for each frame that shows nothing
 JUMP = 3  # scatters; a larger change needs evidence against the present correction
 STILL_RATE = 0.05  # the share of a change that a still camera takes on in a frame
 # Seconds for which a correction outlasts its evidence, and in which it then fades.
 HOLD, FADE = 2.0, 2.0
 SUPPORTING_GAIN = 0.03  # keeps a correction that has been proven
-DARK = 32  # a colour image below this level can neither support a correction nor refute it
+DARK, LIT_SHARE = 40, 0.1  # a colour image with less above this level tells nothing
 
 _NO_MOTION = np.zeros(UNKNOWNS)
 
@@ -42,7 +43,7 @@ class AlignmentMemory(NamedTuple):
     calibration: Calibration = Calibration()
     motion: Array = _NO_MOTION  # of the last frame, whether it was applied or not
     unsupported: float = math.inf  # seconds since a frame showed the given calibration to be wrong
-    mismatched: int = 0  # frames in a row
+    mismatched: float = 0  # frames since the last match
     exposure: Exposure = Exposure()
     w: float = 1.0  # the outlines' usual inverse depth
     status: Alignment | None = None  # of the last frame
@@ -55,11 +56,13 @@ def align_samples(
     seconds: float = 0.0,
     *,
     is_still: bool = False,
+    is_moving: bool = False,
 ) -> tuple[Samples, AlignmentMemory]:
     """Applies the small rigid motion that puts the depth's jumps on the colour's edges.
 
     It does so only while frames show that the given calibration is wrong, so a true rig is left
-    exactly as it is. `seconds` have passed since the last frame.
+    exactly as it is. `seconds` have passed since the last frame. The camera may be known to stand
+    or to move, or neither.
     """
     calibration = memory.calibration
     view = View(color, find_outlines(samples, POINTS), samples.lens, samples.spacing)
@@ -73,17 +76,18 @@ def align_samples(
     ruler = Ruler(samples, float(view.outlines.w.mean()) if is_matched else memory.w, view.scatter)
     evidence = fit(match(view, rough), rough, calibration.next_frame) if is_matched else None
     own = (calibration.next_frame + evidence).mean if evidence else None
-    exposure, is_stale = _compare_exposures(color, own, memory.exposure, ruler)
+    exposure, is_stale = _compare_exposures(color, own, memory.exposure, ruler, is_moving)
     if is_stale or (own is not None and _is_unproven(view, own, calibration, ruler, is_still)):
         evidence = None
 
     calibration = calibration.learnt_from(evidence, ruler) if evidence else calibration
     motion = _frame_motion(calibration, evidence, ruler, memory.motion if is_still else None)
     unsupported, mismatched = memory.unsupported, memory.mismatched
-    if not is_stale and exposure.thumbnail.max() >= DARK:
+    if not is_stale:
         unsupported = _unsupported_for(view, motion, unsupported + seconds)
         is_off = not evidence and (verdict is Verdict.FAR_OFF or is_mismatched(view, motion))
-        mismatched = (mismatched + (1 if calibration.frames else PATIENCE)) * is_off
+        change = (1 if calibration.frames else PATIENCE) if is_off else -FORGIVEN
+        mismatched = 0 if evidence else min(max(mismatched + change, 0), 2 * PATIENCE)
 
     strength = min(max(1 - (unsupported - HOLD) / FADE, 0), 1)
     applied, lasting = strength * motion, _lasting(calibration, ruler) * (strength > 0)
@@ -103,14 +107,18 @@ def align_samples(
 
 
 def _compare_exposures(
-    color: Bytes, own: Array | None, last: Exposure, ruler: Ruler
+    color: Bytes, own: Array | None, last: Exposure, ruler: Ruler, is_moving: bool
 ) -> tuple[Exposure, bool]:
-    """Also whether the image is stale. A repeated one may only confirm what it showed at first."""
-    if not np.array_equal(thumbnail := color[::8, ::8], last.thumbnail):
-        return Exposure(thumbnail.copy(), own), False
-    if last.is_stuck or last.motion is None or own is None:
+    """Also whether the image tells nothing. A repeated one counts while the depth stays on it."""
+    if np.mean((thumbnail := color[::8, ::8]) > DARK) < LIT_SHARE and own is None:
         return last, True
-    moved = ruler.scatters(own - last.motion)
+    if not np.array_equal(thumbnail, last.thumbnail):
+        return Exposure(thumbnail.copy(), own), False
+    if last.is_stuck or last.motion is None:
+        return last, True
+    if own is None:
+        return last._replace(is_stuck=is_moving), True
+    moved = float(ruler.scatters(own - last.motion))
     return last._replace(is_stuck=moved > JUMP), moved > 1
 
 

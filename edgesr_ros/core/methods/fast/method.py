@@ -60,7 +60,12 @@ class FastMethod:
         if settings.align:
             seconds = 0.0 if stamp is None or memory.stamp is None else stamp - memory.stamp
             measured, alignment = align_samples(
-                color, fused, memory.alignment, seconds, is_still=bool(history and history.is_still)
+                color,
+                fused,
+                memory.alignment,
+                seconds,
+                is_still=bool(history and history.is_still),
+                is_moving=bool(history and history.is_moving),
             )
         if alignment.status and alignment.status.is_color_stuck:
             color = np.zeros_like(color)

@@ -15,11 +15,16 @@ SPARSE_SHARE, LONE_SHARE = 0.004, 0.25
 
 def find_strays(z: Floats) -> Mask:
     """Those with no sample of about their depth nearby."""
-    is_lone, known = np.zeros(z.shape, bool), z > 0
-    scattered = np.count_nonzero(known & is_in_hole(z))
-    if scattered <= max(SPARSE_SHARE * z.size, LONE_SHARE * np.count_nonzero(known)):
+    is_lone = np.zeros(z.shape, bool)
+    if not is_sparse(z):
         _find_lone(len(z), z, is_lone)
     return is_lone
+
+
+def is_sparse(z: Floats) -> bool:
+    known = z > 0
+    scattered = np.count_nonzero(known & is_in_hole(z))
+    return bool(scattered > max(SPARSE_SHARE * z.size, LONE_SHARE * np.count_nonzero(known)))
 
 
 def is_in_hole(z: Floats) -> Mask:

@@ -44,6 +44,10 @@ class History(NamedTuple):
     moved_at: int = -SETTLING_FRAMES  # the last frame with a motion
 
     @property
+    def is_moving(self) -> bool:
+        return self.moved_at == self.frames
+
+    @property
     def is_still(self) -> bool:
         return self.frames > 1 and self.frames - self.moved_at >= SETTLING_FRAMES
 
@@ -81,8 +85,8 @@ def _continued(
 ) -> History | None:
     """None after a cut."""
     grid = Grid.of(samples.z.shape)
-    lens, was_moving = sensor_pinhole(samples), past.moved_at == past.frames
-    motion, twist = find_motion(pyramid, past.pyramid, lens, past.twist, was_moving)
+    lens = sensor_pinhole(samples)
+    motion, twist = find_motion(pyramid, past.pyramid, lens, past.twist, past.is_moving)
     if motion is None:
         return None
     turns_over = stamp - past.starts[1] >= seconds / 2

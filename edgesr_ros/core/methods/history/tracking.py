@@ -34,7 +34,7 @@ CLEAR_FACTOR, CLEAR_SHARE, LEAST_SHARE = 3, 0.1, 0.005
 # A slower motion shows by a fit that differs from the last frame's by less than the first share,
 # which noise rarely does, while under the second share of the blocks have gross residuals.
 REPEATED, QUIET_SHARE = 0.6, 0.04
-SIGNIFICANT = 30  # and by this chi-square
+SIGNIFICANT = 30  # the chi-square of a twist that is no noise
 LEAST_SPEED = 0.08  # samples per frame
 LARGEST_TWIST = 0.2  # radians, or typical depths; more is a cut
 
@@ -74,15 +74,20 @@ def find_motion(
         return None, twist
     change, metric = twist - last_twist, system.spurious
     is_repeated = change @ metric @ change < REPEATED**2 * (twist @ metric @ twist)
-    is_repeated &= twist @ system.information[:TERMS, :TERMS] @ twist > SIGNIFICANT
+    is_significant = twist @ system.information[:TERMS, :TERMS] @ twist > SIGNIFICANT
+    is_repeated &= is_significant
     is_moving = system.speed > LEAST_SPEED and (
         (is_repeated and was_moving)
         or _explains_frame(
             _linearise(level, STILL.matrix, single(allowed)).gross, system.gross, is_repeated
         )
     )
-    moving = Motion(reprojection(twist, lens, typical_depth), system.speed)
-    return moving if is_moving else STILL, twist
+    matrix = reprojection(twist, lens, typical_depth)
+    if is_moving:
+        return Motion(matrix, system.speed), twist
+    if is_significant and system.speed <= LEAST_SPEED:  # creeping ahead changes only the depth
+        return Motion(np.vstack([STILL.matrix[:3], matrix[3]]), 0.0), twist
+    return STILL, twist
 
 
 def _explains_frame(at_rest: Floats, moved: Floats, is_repeated: bool) -> bool:

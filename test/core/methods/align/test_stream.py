@@ -193,7 +193,8 @@ def test_strong_lines_beside_faint_outlines_move_no_true_rig(stream, mark, seed)
 def test_a_correction_fades_without_support_unless_it_is_dark(stream, is_dark):
     wrong, (color, depth) = off(RIG, (1, 0, 0)), frames_without_evidence()["bare wall"]
     learnt = [stream(*photograph(BOXES, RIG), wrong, rate=2) for _ in range(3)][-1].alignment
-    bare = [stream(color * (not is_dark), depth, wrong, rate=2).alignment for _ in range(9)]
+    color = cv2.circle(color // 10, (99, 99), 12, (255,) * 3, -1) if is_dark else color
+    bare = [stream(color, depth, wrong, rate=2).alignment for _ in range(9)]
     assert bare[3].pixels == pytest.approx(learnt.pixels, abs=0.3) and learnt.pixels > 6
     assert bare[-1].pixels == (pytest.approx(learnt.pixels, abs=0.3) if is_dark else 0)
     assert stream(*photograph(BOXES, RIG), wrong, rate=2).alignment.pixels > 6
@@ -220,7 +221,7 @@ def test_stuck_colour_neither_drags_nor_guides_the_depth(plain, degrees):
     upsample, color = Upsampler(device="cpu", history=0), photograph(BOXES, RIG)[0]
     for n in range(8):
         depth = photograph(BOXES, off(RIG, (0, n * degrees, 0)))[1]
-        result = upsample(color, depth, RIG, n / 30)
+        result = upsample(None if n == 3 else color, depth, RIG, n / 30)
         assert result.alignment.pixels == 0 and not result.alignment.is_lost
     assert "colour image stays the same" in result.alignment.warning
     np.testing.assert_array_equal(result.depth, plain(None, depth, RIG).depth)

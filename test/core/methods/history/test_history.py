@@ -342,3 +342,8 @@ def test_a_repeated_stamp_or_a_focusing_lens_does_not_end_the_history(rng):
         lens = Camera(240, 180, rig.color.k + 0.02 * n * np.eye(3, k=2), rig.color.d)
         upsample(color, white(truth, rng), Rig(lens, rig.depth, rig.depth_to_color), stamp / 30)
     assert upsample._memory.history.frames == 5
+
+
+def test_a_slow_approach_does_not_lag(rng):
+    depths = [white(np.full((172, 224), 2 - 0.001 * n, np.float32), rng, 0.004) for n in range(12)]
+    assert fused(depths)[-1].mean() == pytest.approx(1.989, abs=0.0004)
