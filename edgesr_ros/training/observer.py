@@ -1,6 +1,7 @@
 """Crops as the edge network gets them: of clean maps, or of a camera's samples once refined."""
 
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import product
 from typing import NamedTuple
 
 import cv2
@@ -23,8 +24,8 @@ from edgesr_ros.training.rigs import random_ratio, through_random_rig
 
 CROP = 128
 STEREO_SHARE = 0.25  # of a camera's crops
+STEREO_FRAMES = 2000  # that those are cut from, as a frame costs as much as four other crops
 REACHABLE = 0.04  # a share of the depth, between a stereo pixel's truth and a sample beside it
-_AROUND = [(i, j) for i in (-1, 0, 1) for j in (-1, 0, 1)]
 
 
 class Observed(NamedTuple):
@@ -38,12 +39,12 @@ class Observer:
     def __init__(self, sensor: Sensor, scenes: list[Scene], generated_share: float) -> None:
         self._sensor = sensor
         self._crops = CropSource(scenes, generated_share)
-        self._cameras = CameraSource(scenes) if sensor.is_camera else None
+        self._scenes, self._stereo_frame = scenes, cache(self._match_frame)
 
     def observe(self, rng: np.random.Generator) -> Observed:
         sensor = self._sensor
-        if self._cameras and rng.random() < STEREO_SHARE:
-            return self._stereo(self._cameras, rng)
+        if sensor.is_camera and rng.random() < STEREO_SHARE:
+            return _cut(self._stereo_frame(int(rng.integers(STEREO_FRAMES))), rng)
         ratio = random_ratio(rng) if sensor.is_camera else int(rng.choice([2, 4, 4, 8, 8, 8, 16]))
         crop = self._crops.draw(CROP, rng, scale=np.clip(ratio / 3, 1, 2.5) * rng.uniform(1, 1.4))
         if sensor.is_camera:
@@ -62,23 +63,32 @@ class Observer:
         refined, _, _ = self._method.refine(color, samples, Memory(is_exact=is_exact(samples.z)))
         return Observed(color, refined, truth, known)
 
-    def _stereo(self, cameras: CameraSource, rng: np.random.Generator) -> Observed:
-        """A crop of a whole frame, as the guard needs that to tell how the camera fattens."""
-        color, samples, truth, _, _ = cameras.draw(rng, "real pair")
+    @cached_property
+    def _cameras(self) -> CameraSource:
+        return CameraSource(self._scenes)
+
+    def _match_frame(self, seed: int) -> Observed:
+        """A whole one, as the guard needs that to tell how the camera fattens outlines."""
+        color, samples, truth, _, _ = self._cameras.draw(np.random.default_rng(seed), "real pair")
         samples = self._refined(color, samples, truth, truth > 0).samples
-        top, left = rng.integers(len(color) - CROP + 1, size=2)
-        crop = np.s_[top : top + CROP, left : left + CROP]
         # Where the matcher has missed a surface, blanking would be the best that could be learnt.
         nearest = cv2.resize(samples.z, color.shape[:2], interpolation=cv2.INTER_NEAREST_EXACT)
-        reach = round(samples.spacing)
-        shifts = (np.roll(nearest, (i * reach, j * reach), (0, 1)) for i, j in _AROUND)
-        known = np.any([np.abs(z[crop] / truth[crop] - 1) < REACHABLE for z in shifts], 0)
-        u, v = samples.u - np.float32(left), samples.v - np.float32(top)
-        is_inside = np.maximum(np.abs(u - CROP / 2), np.abs(v - CROP / 2)) < CROP / 2 + 2 * reach
+        steps = product(round(samples.spacing) * np.arange(-1, 2), repeat=2)
+        errors = [np.abs(np.roll(nearest, step, (0, 1)) / truth - 1) for step in steps]
         unit = np.float32(np.nanmedian(samples.z))
-        z = np.where(is_inside, samples.z / unit, np.float32(np.nan))
-        samples = samples._replace(u=u, v=v, z=z, shape=(CROP, CROP))
-        return Observed(color[crop].copy(), samples, truth[crop] / unit, known)
+        samples = samples._replace(z=samples.z / unit)
+        return Observed(color, samples, truth / unit, np.fmin.reduce(errors) < REACHABLE)
+
+
+def _cut(frame: Observed, rng: np.random.Generator) -> Observed:
+    color, samples, truth, known = frame
+    top, left = rng.integers(len(color) - CROP + 1, size=2)
+    crop = np.s_[top : top + CROP, left : left + CROP]
+    u, v = samples.u - np.float32(left), samples.v - np.float32(top)
+    beyond = np.maximum(np.abs(u - CROP / 2), np.abs(v - CROP / 2)) - CROP / 2
+    z = np.where(beyond < 2 * samples.spacing, samples.z, np.float32(np.nan))
+    samples = samples._replace(u=u, v=v, z=z, shape=(CROP, CROP))
+    return Observed(color[crop].copy(), samples, truth[crop], known[crop])
 
 
 def _random_map(disparity: Floats, rng: np.random.Generator) -> Array:

@@ -92,7 +92,8 @@ class FastMethod:
         if not (memory.is_exact or is_too_coarse(samples)):
             repaired = without_small_retreats(samples, repaired)
             fitted = fit_samples(color, repaired, trust, networks.surfaces)
-            fitted = with_relief(repaired, fitted, roughness)
+            if not (memory.history and memory.history.has_waves):
+                fitted = with_relief(repaired, fitted, roughness)
         guarded, confidence, fattening = guard_samples(
             color, samples, repaired, fitted, memory.history, memory.fattening
         )

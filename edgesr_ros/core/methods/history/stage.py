@@ -24,6 +24,7 @@ HOLDING_SPEED = 0.6  # samples per frame; any faster, a dropout on an outline do
 # those in which the image moves by one sample.
 FRAMES_IN_MOTION = 2
 PACE_RATE = 0.3  # the weight of the latest speed, so that one false alarm is no motion
+WAVY = 0.28  # `Noise.shared`, which is 0.2 for white noise
 SAME_NOISE = 1.3  # the factor by which a frame's noise may seem to vary with its scene
 SETTLING_FRAMES = 3  # after a motion, before the camera counts as standing
 SAME_SPACING = 0.05  # how far a sparse image's may seem to vary, as a share of it
@@ -42,6 +43,10 @@ class History(NamedTuple):
     twist: Array = np.zeros(TERMS)  # as fitted to the last motion
     pace: float = 0.0  # the recent speed, in samples per frame
     moved_at: int = -SETTLING_FRAMES  # the last frame with a motion
+
+    @property
+    def has_waves(self) -> bool:
+        return self.noise is not None and self.noise.shared > WAVY
 
     @property
     def is_moving(self) -> bool:
