@@ -24,6 +24,7 @@ from edgesr_ros.core.methods.fast.thin_things import keep_small_obstacles
 from edgesr_ros.core.methods.guard.relief import with_relief, without_small_retreats
 from edgesr_ros.core.methods.guard.samples import guard_samples
 from edgesr_ros.core.methods.guard.unseen import empty_unseen_objects, mean_shift
+from edgesr_ros.core.methods.history.outlines import MOVING_PACE
 from edgesr_ros.core.methods.history.stage import History, fuse_with_history
 from edgesr_ros.core.methods.memory import Memory
 from edgesr_ros.core.methods.repair.method import Sharpness, repair_samples
@@ -89,15 +90,19 @@ class FastMethod:
             color, samples, networks.judge_samples, memory.sharpness
         )
         fitted = Fitted(repaired.z, trust)
-        if not (memory.is_exact or is_too_coarse(samples)):
+        history = memory.history
+        is_moving = bool(history and history.pace >= MOVING_PACE)
+        if not (memory.is_exact or is_too_coarse(samples, is_moving=is_moving)):
             repaired = without_small_retreats(samples, repaired)
             fitted = fit_samples(color, repaired, trust, networks.surfaces)
-            if not (memory.history and memory.history.has_waves):
+            if not (history and history.has_waves):
                 fitted = with_relief(repaired, fitted, roughness)
         guarded, confidence, fattening = guard_samples(
-            color, samples, repaired, fitted, memory.history, memory.fattening
+            color, samples, repaired, fitted, history, memory.fattening
         )
-        refined = guarded._replace(noise=max(roughness, OUTLINE_NOISE * samples.noise))
+        refined = guarded._replace(
+            noise=max(roughness, guarded.noise, OUTLINE_NOISE * samples.noise)
+        )
         return refined, confidence, memory._replace(sharpness=sharpness, fattening=fattening)
 
     def complete(self, color: Bytes, samples: Samples, surface: Surface) -> Surface:

@@ -19,6 +19,7 @@ UNPROVEN_FATTENING = 2
 TILES = 5  # along a side of the view
 WITNESSES, WITNESS_TILES = 4, 3  # the samples that a tile's retreat needs, and the tiles the view's
 FATTENING_RATE = 0.1  # the weight of a stream's latest frame
+LEFT_NOISE = 0.13  # the share of the worst noise, such as far terraces, that the fit leaves
 STEADY_STREAK = 4  # frames; a lone sample that lasts so long is no stray
 OVERRULED_CONFIDENCE = 0.3
 
@@ -57,7 +58,8 @@ def guard_samples(
 
     confidence = np.where(is_overruled, np.float32(OVERRULED_CONFIDENCE), fitted.confidence)
     confidence[np.isnan(z)] = 1
-    return Guarded(measured._replace(z=z), confidence, fattening)
+    left = LEFT_NOISE * float(np.percentile(np.nan_to_num(noise[::4, ::4]), 99))
+    return Guarded(measured._replace(z=z, noise=left), confidence, fattening)
 
 
 def _fattening_shown(retreats: Retreats) -> float | None:

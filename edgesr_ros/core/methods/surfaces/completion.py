@@ -7,11 +7,13 @@ import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Bytes, Floats, Mask
+from edgesr_ros.core.geometry.holes import fill_from_nearest
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.methods.surface import Surface
 from edgesr_ros.core.methods.surfaces.stage import SurfaceModel, fit_samples
 
 LEAST_PITCH = 2  # pixels
+AROUND = 3  # samples
 BEYOND_RANGE = 1.25  # far from any sample planes run wild, so none may leave the frame's by more
 
 
@@ -28,7 +30,10 @@ def completed_samples(
     near, far = np.fmin.reduce(z, None) / BEYOND_RANGE, np.fmax.reduce(z, None) * BEYOND_RANGE
     is_wild = (fitted.z < near) | (fitted.z > far)
     whole = np.where(known, z, fitted.z.clip(near, far))
-    return samples._replace(z=whole), np.where(known, np.float32(1), fitted.confidence * ~is_wild)
+    # The model takes the depth around a hole as right, so a fill is no surer than that depth.
+    around = fill_from_nearest(np.where(known, surface.confidence[np.ix_(rows, columns)], np.nan))
+    confidence = fitted.confidence * ~is_wild * cv2.GaussianBlur(around, (0, 0), AROUND)
+    return samples._replace(z=whole), np.where(known, np.float32(1), confidence)
 
 
 def patched(surface: Surface, whole: Surface, holes: Mask) -> Surface:

@@ -10,7 +10,9 @@ from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.methods.surfaces.features import describe_levels
 from edgesr_ros.core.methods.surfaces.grid import sample_grid
 
-LEAST_FOCAL = 100  # samples; the cameras in training have 130 or more
+# In samples. The cameras in training have 120 or more. Below the second figure, what the model makes
+# of small things differs from view to view, which misleads odometry.
+LEAST_FOCAL, LEAST_MOVING_FOCAL = 100, 150
 
 # From a grid and its levels' features to the new w, and the logit of its being right.
 SurfaceModel = Callable[..., Floats]
@@ -21,9 +23,10 @@ class Fitted(NamedTuple):
     confidence: Floats
 
 
-def is_too_coarse(samples: Samples) -> bool:
+def is_too_coarse(samples: Samples, *, is_moving: bool) -> bool:
     """Such samples lie so far apart that furniture looks like waves, and would be flattened."""
-    return samples.lens.is_calibrated and samples.lens.fx < LEAST_FOCAL * samples.spacing
+    least = LEAST_MOVING_FOCAL if is_moving else LEAST_FOCAL
+    return samples.lens.is_calibrated and samples.lens.fx < least * samples.spacing
 
 
 def fit_samples(color: Bytes, samples: Samples, trust: Floats, model: SurfaceModel) -> Fitted:
