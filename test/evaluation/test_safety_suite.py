@@ -11,13 +11,14 @@ from edgesr_ros.evaluation.safety import checks
 from edgesr_ros.evaluation.safety.cameras import CAMERAS
 from edgesr_ros.evaluation.suites import safety
 
-OBJECTS, BLACK, FLOOR, *_ = FAMILIES = safety.families(0.02)
+OBJECTS, BLACK, FLOOR, RIGS, _ = FAMILIES = safety.families(0.02)
 SOME = [
     pytest.param(family, case, id=f"{family.title}, {row}, {n}")
     for family, cases in (
         (OBJECTS, OBJECTS.cases[::23]),
         (BLACK, BLACK.cases[::9]),
         (FLOOR, FLOOR.cases[:1]),
+        (RIGS, RIGS.cases[:4]),
     )
     for n, (row, case) in enumerate(cases)
 ]
@@ -34,14 +35,12 @@ def test_the_product_holds(upsampler, family, case):
     assert family.holds(scores), scores
 
 
-@pytest.mark.parametrize(
-    ("name", "case"), FLOOR.cases[1:5], ids=lambda x: x if isinstance(x, str) else ""
-)
-def test_a_stereo_cameras_empty_floor_has_no_obstacle(upsampler, name, case):
-    """Its last row before the range's end may still get edges; see docs/results.md."""
+@pytest.mark.parametrize("case", [case for _, case in FLOOR.cases[1:5]])
+def test_a_stereo_cameras_empty_floor_has_no_obstacle(upsampler, case):
+    """A few pixels where the range ends may still be edges; see docs/results.md."""
     scores = case(upsampler, rng=np.random.default_rng(2))
     assert scores["highest obstacle mm"] <= 20
-    assert scores["edge pixels"] < (1000 if name == "whole pixels" else 30)
+    assert scores["edge pixels"] < 30
 
 
 class Careless(Upsampler):

@@ -10,8 +10,8 @@ from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.methods.surfaces.features import describe_levels
 from edgesr_ros.core.methods.surfaces.grid import sample_grid
 
-# In samples. The cameras in training have 120 or more. Below the second figure, what the model makes
-# of small things differs from view to view, which misleads odometry.
+# In samples. The cameras in training have 120 or more. Below the second figure, the model's
+# result differs so much from view to view that it misleads odometry.
 LEAST_FOCAL, LEAST_MOVING_FOCAL = 100, 150
 
 # From a grid and its levels' features to the new w, and the logit of its being right.
