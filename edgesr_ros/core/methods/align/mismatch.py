@@ -13,7 +13,7 @@ from edgesr_ros.core.methods.align.measure import View
 from edgesr_ros.core.methods.align.motion import moved_outlines
 from edgesr_ros.core.methods.align.support import support_of
 
-SUPPORTED = 0.5  # of the points on colour edges; thin things match so, but have no regions
+SUPPORTED = 0.44  # of the points on colour edges; thin things match so, but have no regions
 PIXEL, WINDOW = math.radians(0.35), 5  # of the reduced colour image, and of its median
 DOT = 5  # pixels across
 SIDES = np.radians([0.8, -1.0])  # from an outline to where its two colours are read
@@ -21,7 +21,7 @@ SIDES = np.radians([0.8, -1.0])  # from an outline to where its two colours are 
 ELSEWHERE = math.radians(7) * np.exp(2j * np.pi * np.arange(8) / 8)
 RELATED = 1.08  # times that; both are means of the contrast's root
 # Outlines lie in flat colour below this median contrast in levels, and this share on edges.
-FLAT, BARE = 8, 0.28
+FLAT, BARE = 8, 0.23
 # A bare image says nothing. This share of it must have this contrast.
 LEAST_BORDERS, BORDER = 0.02, 60
 # Independent outlines that are needed: in flat colour, and in texture, which may hide them.

@@ -1,6 +1,7 @@
 """One frame's alignment, a call per step."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -66,18 +67,17 @@ def align_samples(
     """
     calibration = memory.calibration
     view = View(color, find_outlines(samples, POINTS), samples.lens, samples.spacing)
-    verdict, rough = search(
-        view,
-        calibration.correction,
-        is_settled=calibration.frames >= SETTLED,
-        is_shaken=calibration.is_shaken and not is_still,
-    )
+    is_shaken = calibration.is_shaken and not is_still
+    vote = partial(search, view, is_settled=calibration.frames >= SETTLED, is_shaken=is_shaken)
+    verdict, rough = vote(calibration.correction)
+    if verdict is Verdict.SILENT and is_shaken:  # the camera may still move as it just did
+        verdict, rough = vote(memory.motion)
     is_matched = verdict is Verdict.MATCHED
     ruler = Ruler(samples, float(view.outlines.w.mean()) if is_matched else memory.w, view.scatter)
     evidence = fit(match(view, rough), rough, calibration.next_frame) if is_matched else None
     own = (calibration.next_frame + evidence).mean if evidence else None
     exposure, is_stale = _compare_exposures(color, own, memory.exposure, ruler, is_moving)
-    if is_stale or (own is not None and _is_unproven(view, own, calibration, ruler, is_still)):
+    if is_stale or not (own is None or is_shaken or _is_proven(view, own, calibration, ruler)):
         evidence = None
 
     calibration = calibration.learnt_from(evidence, ruler) if evidence else calibration
@@ -122,13 +122,9 @@ def _compare_exposures(
     return last._replace(is_stuck=moved > JUMP), moved > 1
 
 
-def _is_unproven(
-    view: View, own: Array, calibration: Calibration, ruler: Ruler, is_still: bool
-) -> bool:
-    if calibration.is_shaken and not is_still:
-        return False
+def _is_proven(view: View, own: Array, calibration: Calibration, ruler: Ruler) -> bool:
     is_jump = ruler.scatters(own - calibration.correction) > JUMP
-    return is_jump and not gain_of(view, calibration.correction, own).refutes_old
+    return not is_jump or gain_of(view, calibration.correction, own).refutes_old
 
 
 def _frame_motion(

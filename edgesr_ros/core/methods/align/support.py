@@ -14,7 +14,8 @@ from edgesr_ros.core.methods.align.measure import View, match
 from edgesr_ros.core.methods.align.motion import FATTENING, rigid_part
 
 POINTS = 400
-APART = 1.5  # scatters; a point that moves less has the same edge in both places
+WIDTH = 0.8  # of the fit's pull, so that an edge counts for only one of two close places
+APART = 1.0  # scatters; a point that moves less has the same edge in both
 LEAST_SHARE = 0.08  # of the points must move so far, and of those outwards, to count
 FATTENINGS = np.arange(6)  # ticks
 CLEAR_GAIN, OUTWARD_GAIN = 0.1, 0.08
@@ -42,7 +43,7 @@ def gain_of(view: View, old: Array, new: Array) -> Gain:
     if is_moved.mean() < LEAST_SHARE:
         return Gain()
     fattening = np.full(len(outwards), -new[FATTENING])
-    gains = nearby_edges(after.edges, fattening, view.scatter)[0] - support_of(view, old)
+    gains = nearby_edges(after.edges, fattening, WIDTH * view.scatter)[0] - support_of(view, old)
     is_two_sided = is_outward.sum() > LEAST_SHARE * is_moved.sum()
     return Gain(gains[is_moved].mean(), gains[is_outward].mean() if is_two_sided else np.inf)
 
@@ -52,5 +53,8 @@ def support_of(view: View, motion: Array) -> Array:
     widest = rigid_part(motion)
     widest[FATTENING] = FATTENINGS[-1] * view.tick
     edges, count = match(view, widest).edges, len(view.outlines.x)
-    each = (nearby_edges(edges, np.full(count, -n * view.tick), view.scatter) for n in FATTENINGS)
+    each = (
+        nearby_edges(edges, np.full(count, -n * view.tick), WIDTH * view.scatter)
+        for n in FATTENINGS
+    )
     return max((found for found, _ in each), key=np.sum)

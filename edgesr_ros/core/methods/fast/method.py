@@ -74,9 +74,9 @@ class FastMethod:
             memory = memory._replace(sharpness=Sharpness(), fattening=None)
         memory = memory._replace(history=history, alignment=alignment, measured=measured)
         refined, confidence, memory = self.refine(color, _seen(measured), memory)
-        is_soft = not (memory.is_exact or memory.sharpness.is_sharp)
-        max_gap = reduced_gap(settings.max_gap, stride)
-        surface, planes = self._enlarge(color, refined, max_gap, history, is_soft=is_soft)
+        surface, planes = self._enlarge(
+            color, refined, reduced_gap(settings.max_gap, stride), history
+        )
         lower_confidence(surface, planes, refined, confidence)
         empty_unseen_objects(surface, color, samples, mean_shift(fused, measured))
         return surface, memory
@@ -122,13 +122,7 @@ class FastMethod:
         return patched(surface, whole, wanted)
 
     def _enlarge(
-        self,
-        color: Bytes,
-        samples: Samples,
-        max_gap: float,
-        history: History | None = None,
-        *,
-        is_soft: bool = False,
+        self, color: Bytes, samples: Samples, max_gap: float, history: History | None = None
     ) -> tuple[Surface, Planes]:
         sensor, backend = self._sensor, self._backend
 
@@ -143,7 +137,7 @@ class FastMethod:
 
         # Give each such pixel a side, and fill in without crossing the edges between sides.
         with backend.frame():
-            outputs = self._networks.weigh_traits(evidence, is_soft=is_soft)
+            outputs = self._networks.weigh_traits(evidence)
             sides = backend.choose_sides(outputs, evidence, side_rules(planes, sensor), shadows)
             edges = backend.trace_edges(evidence, sides)
             return backend.fill(evidence, sides, edges, fill_rules(planes, sensor, max_gap)), planes

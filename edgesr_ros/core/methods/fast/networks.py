@@ -9,16 +9,11 @@ from edgesr_ros.core.methods.fast.mirror import from_both_views
 from edgesr_ros.core.methods.fast.survey import Evidence
 from edgesr_ros.core.methods.sensors import Sensor
 from edgesr_ros.core.methods.surfaces.layout import SURFACE_MODEL, read_surface_network
-from edgesr_ros.core.methods.weight_files import read_arrays, shipped_path
-
-SOFT_WEIGHTS = "fast_tof_soft"
+from edgesr_ros.core.methods.weight_files import read_arrays
 
 
 class Networks:
-    """A user's `weights` file takes the place of the one network that it was trained for.
-
-    The edge network ships with a second set of weights, for cameras whose outlines are not sharp.
-    """
+    """A user's `weights` file takes the place of the one network that it was trained for."""
 
     def __init__(self, sensor: Sensor, weights: str, backend: Backend) -> None:
         self._backend = backend
@@ -29,17 +24,14 @@ class Networks:
         for_edges = read_network(edge_model, paths[edge_model])
         if sensor.is_camera:  # whose frames have no time for a second view
             self._edges = backend.load_network(for_edges)
-            for_soft = read_network(edge_model, paths[edge_model] or shipped_path(SOFT_WEIGHTS))
-            self._soft_edges = backend.load_network(for_soft)
             self._repair = backend.load_network(read_repair_network(paths[REPAIR_MODEL]))
             self.surfaces = backend.load_surfaces(read_surface_network(paths[SURFACE_MODEL]))
         else:
             self._edges = from_both_views(for_edges, backend.load_network)
 
-    def weigh_traits(self, evidence: Evidence, *, is_soft: bool) -> Held:
+    def weigh_traits(self, evidence: Evidence) -> Held:
         """Decides what each contested pixel looks for in a sample. Call it within a frame."""
-        network = self._soft_edges if is_soft else self._edges
-        return self._backend.infer(network, evidence.survey.features, evidence.cells.slots >= 0)
+        return self._backend.infer(self._edges, evidence.survey.features, evidence.cells.slots >= 0)
 
     def judge_samples(self, features: Array, present: Mask) -> Floats:
         with self._backend.frame():

@@ -46,7 +46,7 @@ class History(NamedTuple):
 
     @property
     def has_waves(self) -> bool:
-        return self.noise is not None and self.noise.shared > WAVY
+        return bool(self.noise and self.noise.roughness and self.noise.shared > WAVY)
 
     @property
     def is_moving(self) -> bool:

@@ -13,6 +13,7 @@ from edgesr_ros.core.methods.surfaces.grid import sample_grid
 # In samples. The cameras in training have 120 or more. Below the second figure, the model's
 # result differs so much from view to view that it misleads odometry.
 LEAST_FOCAL, LEAST_MOVING_FOCAL = 100, 150
+BOLDER = 0.3  # takes back a third of the caution that training gives the logit
 
 # From a grid and its levels' features to the new w, and the logit of its being right.
 SurfaceModel = Callable[..., Floats]
@@ -37,4 +38,4 @@ def fit_samples(color: Bytes, samples: Samples, trust: Floats, model: SurfaceMod
     rows, columns = samples.z.shape
     w, logit = model(grid, *describe_levels(grid))[:, :rows, :columns]
     z = np.divide(median, w, out=np.full(w.shape, np.nan, np.float32), where=w > 0)
-    return Fitted(z, np.minimum(1 / (1 + np.exp(-logit.clip(-30))), trust))
+    return Fitted(z, np.minimum(1 / (1 + np.exp(-BOLDER - logit.clip(-30))), trust))
