@@ -18,6 +18,7 @@ WIDTH = 0.8  # of the fit's pull, so that an edge counts for only one of two clo
 APART = 1.0  # scatters; a point that moves less has the same edge in both
 LEAST_SHARE = 0.08  # of the points must move so far, and of those outwards, to count
 FATTENINGS = np.arange(6)  # ticks
+LEAST_LINES = 2.2  # a camera may put one or two outlines a sample off
 CLEAR_GAIN, OUTWARD_GAIN = 0.1, 0.08
 
 
@@ -26,11 +27,14 @@ class Gain(NamedTuple):
 
     overall: float = 0.0
     outward: float = np.inf  # of the points that move off their object
+    lines: float = 0.0  # `overall`, as a number of independent outlines
 
     @property
     def refutes_old(self) -> bool:
         """A true shift also moves some outlines outwards, where no print can be."""
-        return self.overall > CLEAR_GAIN and self.outward > OUTWARD_GAIN
+        return (
+            self.overall > CLEAR_GAIN and self.outward > OUTWARD_GAIN and self.lines > LEAST_LINES
+        )
 
 
 def gain_of(view: View, old: Array, new: Array) -> Gain:
@@ -45,7 +49,11 @@ def gain_of(view: View, old: Array, new: Array) -> Gain:
     fattening = np.full(len(outwards), -new[FATTENING])
     gains = nearby_edges(after.edges, fattening, WIDTH * view.scatter)[0] - support_of(view, old)
     is_two_sided = is_outward.sum() > LEAST_SHARE * is_moved.sum()
-    return Gain(gains[is_moved].mean(), gains[is_outward].mean() if is_two_sided else np.inf)
+    return Gain(
+        gains[is_moved].mean(),
+        gains[is_outward].mean() if is_two_sided else np.inf,
+        np.mean(gains * is_moved) * view.outlines.independent,
+    )
 
 
 def support_of(view: View, motion: Array) -> Array:
