@@ -99,7 +99,7 @@ def _look_up(u: Floats, v: Floats, z: Floats, depth: Floats, shown: Floats) -> N
 
 
 @inlined
-def _flies(w: Floats, i: int, j: int, down: int, across: int, is_overruled: bool) -> bool:
+def _flies(w: Floats, shown: Floats, i: int, j: int, down: int, across: int) -> bool:
     """A thin thing is nearer than both of its neighbours, so it never does."""
     rows, columns = w.shape
     if not (2 * down <= i < rows - 2 * down and 2 * across <= j < columns - 2 * across):
@@ -107,8 +107,11 @@ def _flies(w: Floats, i: int, j: int, down: int, across: int, is_overruled: bool
     before, after = w[i - down, j - across], w[i + down, j + across]
     gap = min(abs(w[i, j] - before), abs(w[i, j] - after))
     is_between = (w[i, j] - before) * (after - w[i, j]) > 0
-    if is_overruled:
-        return is_between and gap > RAMP_GAP * w[i, j]
+    if shown[i, j] > 0:
+        # A floor's samples lie between their neighbours too, by the floor's own slope.
+        first, second = shown[i - down, j - across], shown[i + down, j + across]
+        slope = min(abs(first / shown[i, j] - 1), abs(second / shown[i, j] - 1))
+        return is_between and gap > (RAMP_GAP + (slope if slope > 0 else 0)) * w[i, j]
     return (
         is_between
         and gap > FLYING_GAP * w[i, j]
@@ -125,7 +128,4 @@ def _drop_flying(w: Floats, shown: Floats, wanted: Mask) -> None:
     for i in range(w.shape[0]):
         for j in range(w.shape[1]):
             if wanted[i, j]:
-                is_overruled = shown[i, j] > 0
-                wanted[i, j] = not (
-                    _flies(w, i, j, 0, 1, is_overruled) or _flies(w, i, j, 1, 0, is_overruled)
-                )
+                wanted[i, j] = not (_flies(w, shown, i, j, 0, 1) or _flies(w, shown, i, j, 1, 0))

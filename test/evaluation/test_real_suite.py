@@ -37,6 +37,6 @@ def test_real_stereo_pairs_keep_their_figures(edgesr, data):
     edgesr("benchmark", "real", data / "real/stereo", "--method", "fast", "--report", "report")
     tables = json.loads(Path("report/report.json").read_text())["tables"]
     plain, filled = (table["rows"]["fast"] for table in (tables[0], tables[-1]))
-    assert plain["error mm"] < 14.1 and plain["bad %"] < 6.8 and plain["coverage %"] > 99.5
-    assert filled["error over the input's"] < 0.58 and filled["coverage %"] > 99.5
+    assert plain["error mm"] < 14.1 and plain["bad %"] < 6.9 and plain["coverage %"] > 99.5
+    assert filled["error over the input's"] < 0.57 and filled["coverage %"] > 99.5
     assert filled["right of the sure %"] > 96.5 and filled["sure %"] > 80

@@ -35,6 +35,11 @@ def test_the_product_holds(upsampler, family, case):
     assert family.holds(scores), scores
 
 
+def test_a_floors_own_slope_does_not_make_a_sills_samples_fly(upsampler):
+    scores = OBJECTS.cases[149][1](upsampler, rng=np.random.default_rng([3, 0, 149]))
+    assert scores["in obstacles %"] > 99
+
+
 @pytest.mark.parametrize("case", [case for _, case in FLOOR.cases[1:5]])
 def test_a_stereo_cameras_empty_floor_has_no_obstacle(upsampler, case):
     """A few pixels where the range ends may still be edges; see docs/results.md."""

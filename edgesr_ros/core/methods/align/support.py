@@ -18,7 +18,7 @@ WIDTH = 0.8  # of the fit's pull, so that an edge counts for only one of two clo
 APART = 1.0  # scatters; a point that moves less has the same edge in both
 LEAST_SHARE = 0.08  # of the points must move so far, and of those outwards, to count
 FATTENINGS = np.arange(6)  # ticks
-LEAST_LINES = 2.2  # a camera may put one or two outlines a sample off
+LEAST_LINES = 3  # a camera may put a few outlines a sample off
 CLEAR_GAIN, OUTWARD_GAIN = 0.1, 0.08
 
 
