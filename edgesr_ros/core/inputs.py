@@ -4,11 +4,10 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.geometry.camera import Camera, check_size
+from edgesr_ros.core.geometry.lattice import MAX_RATIO, WIDEST_SPACING
 from edgesr_ros.errors import InputError
 from edgesr_ros.settings import AlgorithmSettings
 
-MAX_RATIO = 16
-WIDEST_SPACING = 1.1 * MAX_RATIO  # a nominal 16 may come out a little over
 # What drivers write for "too far" or "saturated": the last 16-bit count, also divided by 1000.
 NO_READING, NO_READING_METRES = 65535, np.float32(65535) / np.float32(1000)
 # No depth camera sees mostly things beyond this many metres, or nearer than as many millimetres.

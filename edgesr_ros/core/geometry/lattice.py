@@ -10,10 +10,11 @@ import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Floats, Mask
-from edgesr_ros.core.inputs import WIDEST_SPACING
 from edgesr_ros.core.runtime.jit import kernel
 
-WIDEST_GAP = 18  # pixels; a little over the largest ratio that the methods take
+MAX_RATIO = 16  # output pixels per sample that the methods take
+WIDEST_SPACING = 1.1 * MAX_RATIO  # a nominal 16 may come out a little over
+WIDEST_GAP = 18  # pixels; a little over that
 LEAST_SAMPLES = 24  # fewer show no pattern
 PROBES = 2000  # about how many samples' gaps are measured
 USUAL_SHARE = 0.5  # of the gaps must be the usual one; the rest may span dropped samples
