@@ -100,7 +100,8 @@ class Upsampler:
         for frame, depth in enumerate([sparse, smeared, *depths]):
             shot = Shot(color + frame, depth, rig, frame / 30)  # a repeated image is not aligned to
             result, memory = self._pipeline.step(shot, memory)
-        result.obstacles(), result.clearing()
+        result.obstacles()
+        result.clearing()
         dense = np.random.default_rng(0).normal(
             1, 0.01, (8, 640)
         )  # so that it is reduced and fitted

@@ -128,12 +128,11 @@ def _from_ost(text: str) -> Document:
     """A name on a line of its own, and then its numbers. Only a fisheye has four terms."""
     blocks = re.split(r"(?m)^\s*([A-Za-z][A-Za-z ]*?)\s*$", re.sub(r"#.*|\[.*\]", "", text))
     fields = {name: values.split() for name, values in zip(blocks[1::2], blocks[2::2], strict=True)}
+    is_fisheye = len(fields.get("distortion", ())) == 4
     return {
         "resolution": [*fields.get("width", ()), *fields.get("height", ())],
         "camera_matrix": fields.get("camera matrix"),
-        "distortion_model": "equidistant"
-        if len(fields.get("distortion", ())) == 4
-        else "plumb_bob",
+        "distortion_model": "equidistant" if is_fisheye else "plumb_bob",
         "distortion_coefficients": fields.get("distortion"),
         "rectification_matrix": fields.get("rectification"),
         "projection_matrix": fields.get("projection"),

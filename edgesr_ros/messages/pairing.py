@@ -150,8 +150,8 @@ class Pairing:
             if stream.all_stale
         ]
         color, depth = (stream.last for stream in self.streams)
-        is_apart = self._is_alone and color and depth and depth.received - color.received < RESET
-        is_apart = is_apart and not stale
+        is_still_coming = color and depth and depth.received - color.received < RESET
+        is_apart = self._is_alone and is_still_coming and not stale
         return [*stale, self.explain_mismatch() if is_apart else "", self.suspicion()]
 
     def suspicion(self) -> str:

@@ -59,10 +59,8 @@ def _read_list(path: Path) -> list[Entry]:
         if not match:
             raise InputError(f"Line {number} of {path} is {line!r}; write `seconds filename`.")
         seconds = Decimal(match[1])
-        stamp, label = (
-            int(seconds * SECOND),
-            f"{seconds:f}" if "e" in match[1].lower() else match[1],
-        )
+        stamp = int(seconds * SECOND)
+        label = f"{seconds:f}" if "e" in match[1].lower() else match[1]
         entry = Entry(stamp, label, path.parent / match[2].replace("\\", "/"))
         if entries.setdefault(stamp, entry).path != entry.path:
             raise InputError(f"Line {number} of {path} repeats the stamp {match[1]}; remove one.")

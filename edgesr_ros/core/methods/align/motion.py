@@ -40,6 +40,13 @@ def as_matrix(motion: Array) -> Array:
     return matrix
 
 
+def intrinsics(lens: Pinhole) -> Array:
+    """K as 4x4, so that it carries the inverse depth along."""
+    return np.array(
+        [[lens.fx, 0, lens.cx, 0], [0, lens.fy, lens.cy, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
+    )
+
+
 def moved_outlines(outlines: Outlines, motion: Array, lens: Pinhole) -> Outlines:
     matrix = _on_rays(motion, lens)
     x, y, scale = matrix @ np.array([outlines.x, outlines.y, np.ones_like(outlines.x), outlines.w])
@@ -51,7 +58,7 @@ def moved_samples(samples: Samples, motion: Array) -> Samples:
     if not rigid_part(motion).any():
         return samples
     lens = samples.lens
-    k = np.array([[lens.fx, 0, lens.cx, 0], [0, lens.fy, lens.cy, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
+    k = intrinsics(lens)
     matrix = k[:3, :3] @ _on_rays(motion, lens) @ np.linalg.inv(k)
     u, v, z = moved = _Points(*np.empty((3, *samples.z.shape), np.float32))
     _move_row(len(z), _Points(samples.u, samples.v, samples.z), matrix.astype(np.float32), moved)

@@ -9,7 +9,7 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.geometry.samples import Pinhole, Samples
-from edgesr_ros.core.methods.align.motion import as_matrix
+from edgesr_ros.core.methods.align.motion import as_matrix, intrinsics
 from edgesr_ros.core.runtime.jit import inlined, single
 from edgesr_ros.core.runtime.lanes import Lanes
 
@@ -38,8 +38,7 @@ def sensor_pinhole(samples: Samples) -> Pinhole:
 def reprojection(twist: Array, lens: Pinhole, typical_depth: float) -> Floats:
     if not twist.any():
         return STILL.matrix
-    k = np.array([[lens.fx, 0, lens.cx, 0], [0, lens.fy, lens.cy, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
-    rigid = as_matrix(twist[:RIGID])
+    k, rigid = intrinsics(lens), as_matrix(twist[:RIGID])
     rows = np.vstack([k[:3] @ rigid, rigid[2] + (*twist[RIGID:], 0, 0)])
     return (rows @ np.linalg.inv(k) * (1, 1, 1, typical_depth)).astype(np.float32)
 
