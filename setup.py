@@ -10,7 +10,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["edgesr_ros*"]),
-    package_data={"edgesr_ros": ["py.typed", "weights/*.safetensors", "evaluation/page/*"]},
+    package_data={"edgesr_ros": ["py.typed", "weights/*.safetensors", "report/page/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/edgesr_ros"]),
         ("share/edgesr_ros", ["package.xml"]),

@@ -19,8 +19,8 @@ from recordings import (
 )
 
 from edgesr_ros import InputError, InputWarning, Rig, Upsampler, read_camera, read_frames, read_rig
-from edgesr_ros.evaluation.demo import motorcycle
-from edgesr_ros.simulation.tof import rigid_transform
+from edgesr_ros.lab.demo import motorcycle
+from edgesr_ros.lab.simulation.tof import rigid_transform
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ from hypothesis.extra.numpy import arrays
 
 from edgesr_ros import Camera, InputError, InputWarning, Rig, Upsampler
 from edgesr_ros.core.backends.cpu.backend import CpuBackend
-from edgesr_ros.evaluation.demo import motorcycle
-from edgesr_ros.evaluation.peers import splat
-from edgesr_ros.evaluation.scores import rig_scores
+from edgesr_ros.lab.demo import motorcycle
+from edgesr_ros.report.scores import rig_scores
+from edgesr_ros.report.splat import splat
 
 COLOR = np.zeros((48, 64, 3), np.uint8)
 STEP = np.where(np.arange(16) < 8, 1000, 2000) * np.ones((12, 1))

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from edgesr_ros import Upsampler
-from edgesr_ros.evaluation.demo import motorcycle
+from edgesr_ros.lab.demo import motorcycle
 
 COLOR, DEPTH, RIG, _ = motorcycle()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from edgesr_ros import Camera, Rig, Upsampler
-from edgesr_ros.simulation.footage import generated_footage
+from edgesr_ros.lab.simulation.footage import generated_footage
 
 
 def streams():

@@ -90,8 +90,7 @@ def benchmark(
       edgesr benchmark rig my_bag --ground-truth /truth
       edgesr benchmark speed --generated
     """
-    from edgesr_ros.evaluation.report import Report
-    from edgesr_ros.evaluation.suites import (
+    from edgesr_ros.lab.benchmarks.suites import (
         Run,
         alignment,
         flat,
@@ -103,6 +102,7 @@ def benchmark(
         speed,
         video,
     )
+    from edgesr_ros.report.document import Report
 
     values, topics = chosen(options)
     settings = Settings(**values)

@@ -8,7 +8,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table as Grid
 
 if TYPE_CHECKING:
-    from edgesr_ros.evaluation.report import Table
+    from edgesr_ros.report.document import Table
 
 
 def progress_bar() -> Progress:

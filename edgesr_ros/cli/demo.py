@@ -25,8 +25,8 @@ OWN_PICTURE = Path("edgesr_demo.png")
 @setting_options("method", "device", "precision", "threads", "weights")
 def demo(out: Path | None, overwrite: bool, **settings: Any) -> None:
     """Run the whole pipeline on a real photograph, with a picture and scores."""
-    from edgesr_ros.evaluation.animation import animation
-    from edgesr_ros.evaluation.demo import run_demo
+    from edgesr_ros.lab.animation import animation
+    from edgesr_ros.lab.demo import run_demo
 
     picture_path = out or OWN_PICTURE
     if picture_path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):

@@ -64,7 +64,7 @@ def node(context: click.Context, /, **options: Any) -> None:
 def sim(context: click.Context, size: tuple[int, int], rate: float) -> None:
     """Publish a simulated ToF rig, for `edgesr node --camera sim`."""
     require_ros()
-    from edgesr_ros.node.sim_camera import SimCamera
+    from edgesr_ros.lab.sim_camera import SimCamera
 
     spin(partial(SimCamera, *size, rate), ["edgesr", *context.meta["ros_args"]])
 

@@ -26,7 +26,7 @@ from edgesr_ros.signals import interrupt_when_stopped, when_stopped
 
 if TYPE_CHECKING:
     from edgesr_ros.bags.replay import Replay
-    from edgesr_ros.evaluation.recording import RecordingLog
+    from edgesr_ros.report.recording import RecordingLog
 
 
 @click.command(cls=RigCommand)
@@ -63,7 +63,7 @@ def replay(
         from edgesr_ros.bags.inputs import choose_inputs
         from edgesr_ros.bags.reader import open_bag
         from edgesr_ros.bags.replay import Replay
-        from edgesr_ros.evaluation.recording import RecordingLog
+        from edgesr_ros.report.recording import RecordingLog
 
         start = time.perf_counter()
         values, topics = chosen(options)
@@ -144,7 +144,7 @@ def _run(job: "Replay", out: Path, log: "RecordingLog") -> None:
 def _present(
     log: "RecordingLog", source: Path, report: Path | None, ground_truth: str | None, method: str
 ) -> None:
-    from edgesr_ros.evaluation.report import Table
+    from edgesr_ros.report.document import Table
 
     if report:
         findings, verdict = log.report(f"Replay of {source.name}")

@@ -54,9 +54,9 @@ def stages(
     from edgesr_ros.bags.inputs import choose_inputs
     from edgesr_ros.bags.reader import open_bag
     from edgesr_ros.bags.storage import bag_parts
-    from edgesr_ros.evaluation.report import as_jpeg
-    from edgesr_ros.evaluation.stages import stages_picture, trace_last
     from edgesr_ros.files.images import encode_file
+    from edgesr_ros.report.document import as_jpeg
+    from edgesr_ros.report.stages import stages_picture, trace_last
 
     suffix = out.suffix.lower()
     if suffix not in (".png", ".jpg", ".jpeg"):

@@ -81,7 +81,7 @@ def train(
     from edgesr_ros.core.methods.weights import load_weights, read_tensors
     from edgesr_ros.core.runtime.torch_runner import choose_device
     from edgesr_ros.files.scenes import read_scenes, read_textures
-    from edgesr_ros.training import loop
+    from edgesr_ros.lab.training import loop
 
     if repair and surfaces:
         raise InputError("--repair and --surfaces are two networks; train one at a time.")
@@ -98,16 +98,16 @@ def train(
     torch.manual_seed(seed)
     task: loop.Task
     if method == "paper":
-        from edgesr_ros.training.paper import PaperTask
+        from edgesr_ros.lab.training.paper import PaperTask
 
         task, variant = PaperTask(int(factor), training, validation, seed), f"--factor {factor}"
     elif repair:
-        from edgesr_ros.training.repair import RepairTask
+        from edgesr_ros.lab.training.repair import RepairTask
 
         task, variant = RepairTask(training, validation, seed), "--repair"
     elif surfaces:
-        from edgesr_ros.simulation.scans import read_scans
-        from edgesr_ros.training.surfaces import SurfaceTask
+        from edgesr_ros.lab.simulation.scans import read_scans
+        from edgesr_ros.lab.training.surfaces import SurfaceTask
 
         torch.set_flush_denormal(True)  # the softmaxes' tails would slow a CPU tenfold
         props = read_scans(models) if models else [], read_textures(textures) if textures else []
@@ -116,7 +116,7 @@ def train(
             stage + " --models MODELS" * bool(models) + " --textures TEXTURES" * bool(textures)
         )
     else:
-        from edgesr_ros.training.fast import FastTask
+        from edgesr_ros.lab.training.fast import FastTask
 
         task, variant = FastTask(sensor, training, validation, seed), f"--sensor {sensor}"
     if start_from:

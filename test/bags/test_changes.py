@@ -7,10 +7,10 @@ from recordings import PERIOD, RIG, START, image, info, tf, write_bag
 from edgesr_ros.bags.frames import FrameReader
 from edgesr_ros.bags.inputs import choose_inputs
 from edgesr_ros.bags.reader import open_bag
+from edgesr_ros.lab.simulation.tof import rigid_transform
 from edgesr_ros.messages.infos import InfoHistory
 from edgesr_ros.messages.transforms import TransformTree
 from edgesr_ros.settings import Settings
-from edgesr_ros.simulation.tof import rigid_transform
 
 EXPECTED = 10 * [0] + 10 * [1]
 CLOCKS = {

@@ -10,8 +10,8 @@ from recordings import RIG, read_bag, recording, write_bag, write_calibration
 
 from edgesr_ros.bags import inputs, reader
 from edgesr_ros.bags.reader import open_bag
-from edgesr_ros.evaluation.recording import RecordingLog
 from edgesr_ros.files.output import abandoned_drafts, staged
+from edgesr_ros.report.recording import RecordingLog
 
 DEPTH = "/edgesr/depth/image_rect"
 SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
@@ -97,7 +97,7 @@ def test_an_early_signal_leaves_nothing(edgesr, monkeypatch, number, module, ste
 KILLED_AT_FRAME_20 = """
 import os
 from edgesr_ros.cli import main
-from edgesr_ros.evaluation.recording import RecordingLog
+from edgesr_ros.report.recording import RecordingLog
 frames = []
 RecordingLog.add = lambda *_: frames.append(1) or len(frames) < 20 or os.kill(os.getpid(), 9)
 main(["replay", "in", "out"])

@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 from skimage.data import stereo_motorcycle
 
 from edgesr_ros import Camera
-from edgesr_ros.simulation.rooms import random_room
-from edgesr_ros.simulation.tof import rigid_transform, tof_rig
+from edgesr_ros.lab.simulation.rooms import random_room
+from edgesr_ros.lab.simulation.tof import rigid_transform, tof_rig
 
 CAMERAS = tof_rig(Camera(400, 300, [350, 0, 199.5, 0, 350, 149.5, 0, 0, 1]), ratio=2)
 TRUTH = rigid_transform((2.5, -3.5, 2.4), (0.09, -0.03, 0.03))

@@ -9,11 +9,11 @@ from analytic import photograph
 from recordings import RIG, SCENE, assert_shows_scene, millimetres, pose, write_calibration
 
 from edgesr_ros import InputError
-from edgesr_ros.evaluation.demo import motorcycle
 from edgesr_ros.files.calibration import read_calibration
 from edgesr_ros.files.output import write_file
+from edgesr_ros.lab.demo import motorcycle
+from edgesr_ros.lab.simulation.tof import rigid_transform
 from edgesr_ros.offline.shots import ShotReader
-from edgesr_ros.simulation.tof import rigid_transform
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from PIL import Image
 from scipy.spatial import cKDTree
 
 from edgesr_ros import Camera, Rig, Upsampler
-from edgesr_ros.evaluation.demo import motorcycle
-from edgesr_ros.simulation.tof import rigid_transform
+from edgesr_ros.lab.demo import motorcycle
+from edgesr_ros.lab.simulation.tof import rigid_transform
 
 NARROW = make_rig(size=(240, 180))
 # The colour sees x / z within 0.56, and the depth within 0.9.

@@ -3,9 +3,9 @@ import pytest
 from recordings import PERIOD, RIG, START, info, tf
 
 from edgesr_ros import InputError
+from edgesr_ros.lab.simulation.tof import rigid_transform
 from edgesr_ros.messages.camera_info import camera_from_info, info_of_message
 from edgesr_ros.messages.transforms import TransformTree
-from edgesr_ros.simulation.tof import rigid_transform
 
 EIGHT = np.array([0.5, -2.6, 0.001, 0.002, 1.5, 0.4, -2.5, 1.4])
 

@@ -25,11 +25,11 @@ from recordings import (
 )
 
 from edgesr_ros import Camera, InputError, Rig
+from edgesr_ros.lab.simulation.tof import rigid_transform
 from edgesr_ros.messages.calibration import Calibration
 from edgesr_ros.messages.overrides import RigOverrides
 from edgesr_ros.messages.pairing import Pair
 from edgesr_ros.settings import RigSettings
-from edgesr_ros.simulation.tof import rigid_transform
 
 SAME = np.eye(4)
 TURNS = rigid_transform((1, -3, 2), (0, 0, 0)), rigid_transform((-2, 4, 1), (0, 0, 0))

@@ -23,9 +23,9 @@ from recordings import (
     tf,
 )
 
-from edgesr_ros.evaluation.demo import motorcycle
+from edgesr_ros.lab.demo import motorcycle
+from edgesr_ros.lab.simulation.tof import rigid_transform
 from edgesr_ros.node.worker import Worker
-from edgesr_ros.simulation.tof import rigid_transform
 
 sensor_msgs = pytest.importorskip("sensor_msgs.msg", reason="needs ROS 2, or its wheels")
 EXTRINSIC = "--extrinsic", *pose(RIG.depth_to_color)

@@ -21,7 +21,8 @@ def stick(*_):
             print("Swallowed", flush=True)
 
 if stage == "prepare":
-    from edgesr_ros.node import sim_camera, upsample_node
+    from edgesr_ros.lab import sim_camera
+    from edgesr_ros.node import upsample_node
     sim_camera.SimCamera.prepare = upsample_node.UpsampleNode.prepare = stick
 sys.addaudithook(lambda event, details: event == "import" and details[0] == stage and stick())
 __import__(f"edgesr_ros.{entry}", fromlist=["main"]).main()

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from edgesr_ros import Camera, InputError, Rig
 from edgesr_ros.core.geometry.lens import rays, rectifying_map
 from edgesr_ros.core.geometry.plausibility import check_rig
-from edgesr_ros.simulation.tof import rigid_transform
+from edgesr_ros.lab.simulation.tof import rigid_transform
 
 BESIDE = rigid_transform((0, 0, 0), (0.032, 0, 0))
 OAK = [-4.1, 11.2, 0.0007, -0.0004, 18.5, -4.2, 11.6, 17.4, 0, 0, 0, 0, -0.025, -0.006]

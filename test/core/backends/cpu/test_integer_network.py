@@ -13,7 +13,7 @@ from edgesr_ros.core.methods.fast.mirror import from_both_views
 from edgesr_ros.core.methods.fast.network import EdgeNetwork, load_network
 from edgesr_ros.core.methods.weights import as_arrays, save_weights
 from edgesr_ros.core.runtime.lanes import FIXED_STEP
-from edgesr_ros.evaluation.demo import motorcycle
+from edgesr_ros.lab.demo import motorcycle
 
 
 @pytest.mark.parametrize("model", ["fast_tof", "fast_point", "fast_area"])

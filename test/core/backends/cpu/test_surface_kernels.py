@@ -12,7 +12,7 @@ from edgesr_ros.core.methods.surfaces.layout import read_surface_network
 from edgesr_ros.core.methods.surfaces.model import SurfaceNetwork
 from edgesr_ros.core.methods.surfaces.stage import fit_samples
 from edgesr_ros.core.methods.weights import as_arrays
-from edgesr_ros.evaluation.demo import motorcycle
+from edgesr_ros.lab.demo import motorcycle
 
 
 def untrained():

@@ -4,7 +4,7 @@ import torch
 
 from edgesr_ros import Upsampler
 from edgesr_ros.core.backends import devices
-from edgesr_ros.simulation.footage import generated_footage
+from edgesr_ros.lab.simulation.footage import generated_footage
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 

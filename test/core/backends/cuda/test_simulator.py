@@ -13,7 +13,7 @@ import numpy as np
 from edgesr_ros import Upsampler
 from edgesr_ros.core.backends.cuda.backend import CudaBackend
 from edgesr_ros.core.methods.fast.method import FastMethod
-from edgesr_ros.simulation.footage import generated_footage
+from edgesr_ros.lab.simulation.footage import generated_footage
 
 upsample = Upsampler(sensor=sys.argv[1], device="cpu", precision="float32")
 frame = next(generated_footage(30, 21, 1))[:3]

@@ -20,7 +20,7 @@ from edgesr_ros import Upsampler
 from edgesr_ros.core.backends.cuda.backend import CudaBackend
 from edgesr_ros.core.backends.cuda.requirements import check_numba_cuda
 from edgesr_ros.core.methods.fast.method import FastMethod
-from edgesr_ros.simulation.footage import generated_footage
+from edgesr_ros.lab.simulation.footage import generated_footage
 
 context = MagicMock(device=SimpleNamespace(id=0, compute_capability=(9, 0)))
 devices._runtime.get_or_create_context = lambda *_: context

@@ -8,11 +8,11 @@ import pytest
 from analytic import Panel, ground_truth, make_rig, photograph
 
 from edgesr_ros import Camera, InputError, Rig, Upsampler
-from edgesr_ros.evaluation.demo import motorcycle
-from edgesr_ros.evaluation.scores import rig_scores
-from edgesr_ros.simulation.faults import smooth_noise
-from edgesr_ros.simulation.stereo import random_dots
-from edgesr_ros.simulation.tof import rigid_transform
+from edgesr_ros.lab.demo import motorcycle
+from edgesr_ros.lab.simulation.faults import smooth_noise
+from edgesr_ros.lab.simulation.stereo import random_dots
+from edgesr_ros.lab.simulation.tof import rigid_transform
+from edgesr_ros.report.scores import rig_scores
 
 RIG = make_rig()
 BOXES = [

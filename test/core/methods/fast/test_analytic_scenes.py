@@ -6,7 +6,7 @@ import pytest
 from analytic import Panel, directions, ground_truth, make_rig, photograph
 
 from edgesr_ros import Upsampler
-from edgesr_ros.simulation.reduction import reduce_map
+from edgesr_ros.lab.simulation.reduction import reduce_map
 
 RATIOS = [0.5, 1, 1.5, 3, 5.3, 8, 16]
 RED = 200, 60, 50

@@ -6,9 +6,9 @@ import pytest
 from analytic import Panel, ground_truth, make_rig, photograph
 
 from edgesr_ros import Rig
-from edgesr_ros.simulation.faults import smooth_noise
-from edgesr_ros.simulation.rays import BALL, BOX, CYLINDER
-from edgesr_ros.simulation.rooms import TEXTURE_SIDE, Room, Solid
+from edgesr_ros.lab.simulation.faults import smooth_noise
+from edgesr_ros.lab.simulation.rays import BALL, BOX, CYLINDER
+from edgesr_ros.lab.simulation.rooms import TEXTURE_SIDE, Room, Solid
 
 RED = 200, 60, 50
 PAINTS = np.float32([Panel.shade, RED])[:, None, None] * np.ones(

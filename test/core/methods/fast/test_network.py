@@ -8,7 +8,7 @@ from edgesr_ros import Upsampler
 from edgesr_ros.core.methods.fast.layers import NARROW, WIDE
 from edgesr_ros.core.methods.fast.network import Convolution, EdgeNetwork, load_network
 from edgesr_ros.core.methods.weights import save_weights
-from edgesr_ros.simulation.reduction import reduce_map
+from edgesr_ros.lab.simulation.reduction import reduce_map
 
 
 def test_the_convolutions_gradient_is_autograds():

@@ -5,7 +5,7 @@ import pytest
 from analytic import Panel, ground_truth, make_rig, photograph
 
 from edgesr_ros import Camera, Rig, Upsampler
-from edgesr_ros.simulation.chip import StereoChip
+from edgesr_ros.lab.simulation.chip import StereoChip
 
 BLACK = (15, 15, 15)
 

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from edgesr_ros import Camera, Rig, Upsampler
 from edgesr_ros.core.geometry.projection import grid_samples
 from edgesr_ros.core.methods.history.stage import fuse_with_history
-from edgesr_ros.simulation.faults import smooth_noise
-from edgesr_ros.simulation.rooms import random_room
-from edgesr_ros.simulation.tof import rigid_transform
+from edgesr_ros.lab.simulation.faults import smooth_noise
+from edgesr_ros.lab.simulation.rooms import random_room
+from edgesr_ros.lab.simulation.tof import rigid_transform
 
 ROWS, COLUMNS, RATIO = 60, 80, 3
 GREY = np.full((RATIO * ROWS, RATIO * COLUMNS, 3), 120, np.uint8)  # it shows no obstacle

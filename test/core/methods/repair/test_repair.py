@@ -11,10 +11,10 @@ from skimage.data import stereo_motorcycle
 from edgesr_ros import Upsampler
 from edgesr_ros.core.geometry.holes import fill_from_nearest
 from edgesr_ros.core.methods.repair import method
-from edgesr_ros.evaluation.scores import rig_scores
-from edgesr_ros.simulation.faults import smeared, with_streaks
-from edgesr_ros.simulation.stereo import Matcher
-from edgesr_ros.simulation.tof import TofSensor
+from edgesr_ros.lab.simulation.faults import smeared, with_streaks
+from edgesr_ros.lab.simulation.stereo import Matcher
+from edgesr_ros.lab.simulation.tof import TofSensor
+from edgesr_ros.report.scores import rig_scores
 
 RED, GREY = (200, 60, 50), Panel.shade
 BOX = [Panel(1.5), Panel(1.0, RED, x=(-0.25, 0.2), y=(-0.15, 0.2))]

@@ -8,7 +8,7 @@ from analytic import Panel, ground_truth, make_rig, photograph
 from edgesr_ros import Camera, Rig
 from edgesr_ros.core.geometry.projection import grid_samples
 from edgesr_ros.core.geometry.reduction import detail_stride
-from edgesr_ros.simulation.chip import StereoChip
+from edgesr_ros.lab.simulation.chip import StereoChip
 
 GREY = np.full((480, 640, 3), 140, np.uint8)
 ROWS, COLUMNS = np.indices((480, 640), np.float32)

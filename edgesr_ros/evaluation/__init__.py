@@ -1,1 +1,0 @@
-"""Scores, peers, benchmark suites and their reports."""

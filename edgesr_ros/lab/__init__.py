@@ -1,0 +1,1 @@
+"""What makes and measures the product: benchmarks, simulators, training and the demos."""

@@ -1,0 +1,1 @@
+"""What `replay --report` and `stages` show of a recording: its scores, pictures and page."""

@@ -1,0 +1,110 @@
+import json
+import math
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from analytic import ground_truth
+from recordings import PERIOD, RIG, SCENE, START, image, info, recording, write_bag
+
+from edgesr_ros.core.methods.align.status import Alignment
+from edgesr_ros.messages.calibration import Frame
+from edgesr_ros.messages.pairing import Pair
+from edgesr_ros.report.corrections import Corrections
+from edgesr_ros.report.worth.flicker import FLICKER
+from edgesr_ros.report.worth.outlines import EDGE, FLYING
+from edgesr_ros.report.worth.samples import COVERAGE, SAMPLED, EvenSample, Figures
+from edgesr_ros.report.worth.verdict import Facts, judge
+
+GIVEN = {EDGE: 3.0, FLYING: 8.0, FLICKER: 0.6, COVERAGE: 90.0}
+GOOD = {EDGE: 1.0, FLYING: 2.0}
+TRUE_RIG = [Alignment(is_measured=True)] * 9
+
+
+def verdict(output, alignments=TRUE_RIG, given=GIVEN, **changes):
+    corrections = Corrections()
+    for alignment in alignments:
+        corrections.add(alignment)
+    facts = Facts(Figures(given, given | output), corrections, 10, 33, 2, 3, 1)
+    return judge(facts._replace(**changes))
+
+
+@pytest.mark.parametrize(
+    ("output", "gain", "step"),
+    [
+        (GOOD, "clear", "Launch the node"),
+        ({EDGE: 2.8, FLYING: 7.5}, "small", "not worth it"),
+        ({EDGE: 5.0}, "none", "not worth it"),
+        ({FLYING: 0.0, COVERAGE: 50.0}, "mixed", "edge_margin"),
+        ({FLICKER: 0.2, FLYING: 30.0}, "mixed", "Look at the pictures"),
+    ],
+)
+def test_the_gain_and_its_next_step(output, gain, step):
+    found = verdict(output)
+    assert found.gain == gain and step in " ".join(found.next_steps)
+
+
+@pytest.mark.parametrize(
+    ("changes", "step"),
+    [
+        ({"alignments": [Alignment(5, 0.5, 5, 0.5, True)] * 9}, "Run `edgesr calibrate`"),
+        ({"alignments": [Alignment(5, 0.5, 0, 0, True)]}, "Run `edgesr calibrate`"),
+        ({"alignments": [Alignment(is_lost=True)] * 9}, "Run `edgesr calibrate`"),
+        ({"alignments": [Alignment(n, is_measured=True) for n in (1, 9, 4, 12)]}, "Synchronise"),
+        ({"spacing": 1}, "another topic"),
+        ({"time": 100}, "`output_scale` 0.5"),
+    ],
+)
+def test_each_fault_names_its_cure_alone(changes, step):
+    (found,) = verdict(GOOD, **changes).next_steps
+    assert step in found
+
+
+def test_a_camera_is_not_dismissed_before_its_flicker_is_known():
+    first, last = verdict({}, given=GIVEN | {FLICKER: math.nan}).next_steps
+    assert "Record ten seconds" in first and last.startswith("Failing that")
+
+
+def test_what_was_not_measured_is_not_claimed():
+    found = verdict({}, given=dict.fromkeys(GIVEN, math.nan) | {COVERAGE: 90.0}, period=math.nan)
+    assert found.gain == "unknown" and "nan" not in " ".join(found.findings)
+    assert sum("cannot be" in sentence for sentence in found.findings) == 3
+
+
+@pytest.mark.parametrize("count", [1, 9, 100, 5000])
+def test_a_long_recording_keeps_few_frames_from_all_over(count):
+    frame, even = Frame(None, None, RIG, "", Pair(None, None, 0, 0, 0)), EvenSample()
+    for number in range(count):
+        even.add(number, frame, SimpleNamespace(color=None))
+    numbers = [sample.number for sample in even.samples]
+    assert len(numbers) == min(count, SAMPLED) and numbers[-1] == count - 1
+    assert np.diff(numbers).max(initial=0) <= count / 3
+    for sample in even.samples[1:]:
+        assert sample.earlier.number == sample.number - 1 and sample.earlier.earlier is None
+
+
+def replayed(edgesr, records):
+    printed = edgesr("replay", write_bag(Path("in"), records), "out", "--report", "report")
+    found = json.loads(Path("report/report.json").read_text())["verdict"]
+    assert found["headline"] in printed
+    return found
+
+
+def test_a_coarse_camera_gains(edgesr):
+    found = replayed(edgesr, recording())
+    assert found["gain"] == "clear" and found["output"][EDGE] < found["input"][EDGE]
+
+
+def test_depth_that_is_sharp_already_does_not(edgesr):
+    camera = RIG.color.rectified()
+    depth = ground_truth(SCENE, RIG, camera)[0].astype(np.float32)
+    color = np.where(depth < 1.5, 200, 60).astype(np.uint8)
+    records = []
+    for t in range(START, START + 3 * PERIOD, PERIOD):
+        for name, pixels, encoding in ("color", color, "mono8"), ("depth", depth, "32FC1"):
+            records.append((f"/{name}/image_raw", t, image(pixels, encoding, t, "camera")))
+            records.append((f"/{name}/camera_info", t, info(camera, t, "camera")))
+    found = replayed(edgesr, records)
+    assert found["gain"] == "small" and "gain is small" in found["headline"]
+    assert "not worth it" in found["next_steps"][-1]
