@@ -2,7 +2,6 @@
 
 from collections import deque
 from dataclasses import dataclass
-from typing import Protocol
 
 from edgesr_ros.messages.header import Message
 
@@ -19,25 +18,25 @@ class Arrival:
 Match = tuple[Arrival, Arrival]  # colour, depth
 
 
-class Matcher(Protocol):
-    """The seam between `NearestMatcher` and message_filters. Each stream's times increase."""
-
-    def add(self, stream: int, arrival: Arrival, limit: int, certain: int) -> list[Match]:
-        """A pair's times differ by at most `limit`; within `certain`, no other can be nearer."""
-
-    def flush(self, limit: int) -> list[Match]:
-        """The pairs that were waiting in case a nearer partner came."""
-
-
 class NearestMatcher:
+    """Pairs each image with the nearest in time. The times of each stream must increase.
+
+    The node uses it too, instead of message_filters, since replay must pair alike without ROS.
+    """
+
     def __init__(self, queue_size: int) -> None:
         self._queues: list[deque[Arrival]] = [deque(maxlen=queue_size) for _ in range(2)]
 
     def add(self, stream: int, arrival: Arrival, limit: int, certain: int) -> list[Match]:
+        """The new pairs, whose times differ by at most `limit`.
+
+        A gap of up to `certain` pairs at once. A larger one waits for a possibly nearer image.
+        """
         self._queues[stream].append(arrival)
         return self._matches(limit, certain)
 
     def flush(self, limit: int) -> list[Match]:
+        """The pairs that were still waiting for a possibly nearer image."""
         return self._matches(limit, limit)
 
     def _matches(self, limit: int, certain: int) -> list[Match]:

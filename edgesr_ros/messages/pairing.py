@@ -1,13 +1,13 @@
 """Pairs two streams of images, through unequal rates, missing stamps and clock resets."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median
 
 from edgesr_ros.messages.header import SECOND, Message, absent_image, stamp_of
-from edgesr_ros.messages.matching import Arrival, Match, Matcher, NearestMatcher
+from edgesr_ros.messages.matching import Arrival, Match, NearestMatcher
 from edgesr_ros.messages.topics import COLOR, DEPTH, STREAM_NAMES
 from edgesr_ros.settings import Settings
 
@@ -48,12 +48,7 @@ class Stream:
 
 
 class Pairing:
-    def __init__(
-        self,
-        settings: Settings,
-        queue_size: int,
-        make_matcher: Callable[[int], Matcher] = NearestMatcher,
-    ) -> None:
+    def __init__(self, settings: Settings, queue_size: int) -> None:
         self.streams = Stream(queue_size), Stream(queue_size)
         self.count = 0
         self.alone = 0  # depth images that went on without colour, which `count` leaves out
@@ -64,8 +59,7 @@ class Pairing:
         self._unanswered: deque[Arrival] = deque(maxlen=queue_size)  # the depth of that time
         self._max_skew = round(settings.max_skew * SECOND)
         self._offsets = 0, round(settings.stamp_offset * SECOND)
-        self._new_matcher = lambda: make_matcher(queue_size)
-        self._matcher = self._new_matcher()
+        self._queue_size, self._matcher = queue_size, NearestMatcher(queue_size)
         self._by_receipt = False
         self._last_stamp = -1
         self._last_match: Match | None = None
@@ -97,7 +91,7 @@ class Pairing:
         by_receipt = any(s.last is not None and s.last.stamp == 0 for s in self.streams)
         news = [(index, arrival)]
         if is_reset or by_receipt != self._by_receipt:
-            self._matcher, self._by_receipt = self._new_matcher(), by_receipt
+            self._matcher, self._by_receipt = NearestMatcher(self._queue_size), by_receipt
             news = [(i, waiting) for i, s in enumerate(self.streams) for waiting in s.unpaired]
         matches = []
         for i, new in news:

@@ -16,7 +16,6 @@ from edgesr_ros.messages.calibration import Calibration, Placement
 from edgesr_ros.messages.header import Message, stamp_of
 from edgesr_ros.messages.pairing import Pair, Pairing
 from edgesr_ros.messages.topics import COLOR
-from edgesr_ros.node.filters import best_matcher
 from edgesr_ros.node.subscription import Subscription
 from edgesr_ros.node.topics import STREAM_TRANSPORTS, Topics
 from edgesr_ros.settings import RigSettings, Settings
@@ -43,7 +42,7 @@ class Inputs:
         self._changed = Condition()  # guards the calibration, which the worker reads
         self._calibration = Calibration(topics.images, topics.infos)
         self._calibration.configure(settings)
-        self._settings, self.pairing = settings, _new_pairing(settings)
+        self._settings, self.pairing = settings, Pairing(settings, QUEUE_SIZE)
         self._tf = self._listen_to_tf()
         self.infos = [
             Subscription(node, topic, partial(self._add_info, stream), ())
@@ -61,13 +60,13 @@ class Inputs:
             with self._changed:
                 self._calibration.configure(settings)
         if any(getattr(settings, n) != getattr(self._settings, n) for n in PAIRING_SETTINGS):
-            self.pairing = _new_pairing(settings)
+            self.pairing = Pairing(settings, QUEUE_SIZE)
         self._settings = settings
 
     def follow(self, *, reads_images: bool) -> None:
         """The calibration is always read, so that it is current when images are wanted again."""
         if reads_images != self.reads_images:
-            self.reads_images, self.pairing = reads_images, _new_pairing(self._settings)
+            self.reads_images, self.pairing = reads_images, Pairing(self._settings, QUEUE_SIZE)
         for info in self.infos:
             info.follow()
         for image in self.images:
@@ -129,7 +128,3 @@ class Inputs:
         for pair in pairs:
             if pair.has_color or pair is pairs[-1]:  # depth that has waited for colour is stale
                 self._on_pair(self, pair)
-
-
-def _new_pairing(settings: Settings) -> Pairing:
-    return Pairing(settings, QUEUE_SIZE, best_matcher(settings.max_skew))
