@@ -104,14 +104,16 @@ class FrameReader:
         return (item for item in self.read() if isinstance(item, Frame) and item.pair.has_color)
 
     def _check_pairing(self) -> None:
-        """Refuses streams that never pair, before all their depth has gone on alone."""
+        """Refuses streams that never pair, which would otherwise be replayed as depth only."""
+        if self.pairing.first_color is None:  # no colour image, so depth only is what is wanted
+            return
         trial, images = deepcopy(self.pairing), self._inputs.images
         with suppress(UnreadableBagError):  # the frames before the damage are still wanted
             for record in self._bag.records(images):
                 trial.add(images.index(record.topic), self._bag.decode(record), record.time)
                 if trial.count:
                     return
-            if trial.streams[COLOR].count and not (trial.flush() or self._bag.is_cut_short):
+            if not (trial.flush() or self._bag.is_cut_short):
                 raise InputError(trial.explain_mismatch())
 
     def _preview(self) -> None:

@@ -19,6 +19,9 @@ from recordings import (
     write_calibration,
 )
 
+from edgesr_ros import read_frames
+from edgesr_ros.bags.reader import Bag
+
 COLOR, FRAMES, SKEW = "/cam/color/image_raw", 20, 2_000_000
 
 
@@ -57,6 +60,19 @@ def test_depth_goes_on_under_its_own_stamps(edgesr, silent, prefix):
     assert colored == [stamp for n, stamp in enumerate(expected) if n not in silent]
     assert_shows_scene(pixels_of(out["depth/image_rect"][silent[-1]]) / 1000)
     assert f"{len(silent)} of 20 frames come from depth alone" in said and " -1" not in said
+
+
+def test_a_bag_without_colour_is_not_read_to_its_end_before_the_first_frame(tmp_path, monkeypatch):
+    def decode(bag, record, real=Bag.decode):
+        times.append(record.time)
+        return real(bag, record)
+
+    times = []
+    monkeypatch.setattr(Bag, "decode", decode)
+    frames = read_frames(write_bag(tmp_path / "in", lacking(range(FRAMES))))
+    next(frames)
+    assert max(times) < START + FRAMES // 2 * PERIOD
+    assert len(list(frames)) == FRAMES - 1
 
 
 def test_a_calibration_file_serves_after_colour_ends(edgesr):
