@@ -11,7 +11,10 @@ ALWAYS_LISTED = ("skew (ms)", "delay (ms)", "work (ms)", "coverage (%)")
 
 
 def frame_figures(frame: Frame, result: Result, delay: float, work: float) -> dict[str, float]:
-    """`delay` is from the stamp to publication, and `work` from decoding; both in seconds."""
+    """Both times are in seconds, and end at publication.
+
+    `delay` starts at the stamp. `work` starts at decoding, and excludes any wait for a calibration.
+    """
     figures = {
         "delay (ms)": 1000 * delay,
         "work (ms)": 1000 * work,

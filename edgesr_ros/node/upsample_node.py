@@ -20,6 +20,7 @@ from edgesr_ros.messages.losses import LossCounter
 from edgesr_ros.messages.overrides import RigOverrides
 from edgesr_ros.messages.pacing import Pacer
 from edgesr_ros.messages.pairing import Pair
+from edgesr_ros.messages.placement import Placement
 from edgesr_ros.messages.topics import COLOR
 from edgesr_ros.node.conversion import ENCODER, decode_any_color, message_class
 from edgesr_ros.node.figures import frame_figures
@@ -166,8 +167,16 @@ class UpsampleNode(Node):
     def _upsample(self, inputs: Inputs, pair: Pair) -> None:
         if not self._wanted():
             return
-        start, encoding = time.monotonic(), self._settings.output_encoding
-        frame = decode_frame(pair, inputs.locate, decode_any_color)
+        start, waited, encoding = time.monotonic(), 0.0, self._settings.output_encoding
+
+        def timed_locate(pair: Pair) -> Placement:
+            nonlocal waited
+            before = time.monotonic()
+            placement = inputs.locate(pair)
+            waited += time.monotonic() - before
+            return placement
+
+        frame = decode_frame(pair, timed_locate, decode_any_color)
         self._health.frame_cautions, self._color_camera = frame.cautions, frame.rig.color
         if frame.color_fault:
             self._health.note_fault(frame.color_fault, is_dropped=False)
@@ -175,6 +184,6 @@ class UpsampleNode(Node):
         for name in filter(partial(has_output, frame), self._wanted()):
             self._outputs[name].publish(ENCODER.output(name, frame, result, encoding))
         delay = (self.get_clock().now().nanoseconds - pair.stamp) / SECOND
-        figures = frame_figures(frame, result, delay, time.monotonic() - start)
+        figures = frame_figures(frame, result, delay, time.monotonic() - start - waited)
         losses = self._losses.count(frame, result, encoding)
         self._health.note_published(figures, losses, frame.cautions, result.alignment)

@@ -1,5 +1,6 @@
 import gzip
 import struct
+import sys
 from itertools import count, cycle
 from pathlib import Path
 from threading import Event
@@ -31,6 +32,20 @@ sensor_msgs = pytest.importorskip("sensor_msgs.msg", reason="needs ROS 2, or its
 EXTRINSIC = "--extrinsic", *pose(RIG.depth_to_color)
 DEPTH = "edgesr/depth/image_rect"
 
+# The node, with each frame waiting a second for its calibration.
+LATE_CALIBRATION_NODE = """
+import sys, time
+from edgesr_ros.cli import main
+from edgesr_ros.node.inputs import Inputs
+
+def locate(self, pair, real=Inputs.locate):
+    time.sleep(1)
+    return real(self, pair)
+
+Inputs.locate = locate
+main(sys.argv[1:])
+"""
+
 
 def test_publishes_every_output_and_stops_cleanly(bench):
     from diagnostic_msgs.msg import DiagnosticArray
@@ -57,6 +72,21 @@ def test_publishes_every_output_and_stops_cleanly(bench):
     values = {item.key: item.value for item in reports[-1].status[0].values}
     assert values["skew (ms)"] == "2.0" and float(values["coverage (%)"]) > 80
     assert node.stop() == 0 and "Traceback" not in node.log
+
+
+def test_the_work_time_leaves_out_the_wait_for_a_calibration(bench):
+    from diagnostic_msgs.msg import DiagnosticArray
+
+    def work():
+        values = reports[-1].status[0].values if reports else ()
+        return next((v.value for v in values if v.key == "work (ms)" and v.value != "-"), None)
+
+    namespace = "--ros-args", "-r", f"__ns:={bench.namespace}"
+    bench.run(sys.executable, "-c", LATE_CALIBRATION_NODE, "node", *EXTRINSIC, *namespace)
+    bench.listen(DEPTH, sensor_msgs.Image)
+    reports = bench.listen("/diagnostics", DiagnosticArray)
+    bench.until(work, bench.camera())
+    assert 0 < float(work()) < 1000
 
 
 def test_same_pixels_as_replay(bench, tf2, data, edgesr):
