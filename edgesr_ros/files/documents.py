@@ -1,4 +1,8 @@
-"""Small text files that users name: YAML, OpenCV's formats, and camera_calibration's ost.txt."""
+"""Reads small text files: YAML, OpenCV's formats, and camera_calibration's ost.txt.
+
+cv2.FileStorage reads only the files with base64 data, once a standard parser has accepted them.
+It refuses or misreads many edits by hand, and version 4 crashes on deeply nested input.
+"""
 
 import gzip
 import json
@@ -23,6 +27,7 @@ from edgesr_ros.errors import InputError
 MAX_BYTES = 1 << 20
 _OST_IMAGE = re.compile(r"(?m)^\s*\[image\]\s*$")
 _BASE64 = re.compile(r'!!binary|\$base64\$|type_id="binary"')
+_LONG_INTEGER = re.compile(r"(?<![\w.+/])\d{10,}(?![\w.+/=])")
 
 Document = dict[str, Any]
 
@@ -55,9 +60,10 @@ def read_documents(path: Path) -> list[Document]:
         else:
             yaml = YAML(typ="safe", pure=True)
             yaml.Constructor = _Constructor
-            # YAML takes neither OpenCV's `%YAML:1.0` nor the comments in its JSON.
-            documents = list(yaml.load_all(re.sub(r"(?m)^(%YAML[: ]1\.0| *//)", "#", text)))
+            documents = list(yaml.load_all(_standard_yaml(text)))
         if _BASE64.search(text):
+            # OpenCV 4.11 hangs on an integer beyond 32 bits, but not on the same value as a float.
+            text = _LONG_INTEGER.sub(r"\g<0>.0", text)
             storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
             documents = [_from_opencv(storage.root())]
     # The parser lets Python's own errors through, as for a date of month 13 or a list as a key.
@@ -107,6 +113,13 @@ def _read(path: Path) -> bytes:
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is over 1 MB; check that it is the right file.")
     return content
+
+
+def _standard_yaml(text: str) -> str:
+    """Removes what only OpenCV accepts: `%YAML:1.0`, comments in JSON, and escaped apostrophes."""
+    if "opencv-matrix" in text:
+        text = re.sub(r"(?<!\\)\\'", "'", text)
+    return re.sub(r"(?m)^(%YAML[: ]1\.0| *//)", "#", text)
 
 
 def _from_xml(element: ElementTree.Element) -> Any:

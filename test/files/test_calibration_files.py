@@ -79,6 +79,11 @@ def base64(suffix):
     return opencv(suffix, cv2.FILE_STORAGE_BASE64, image_width=640, image_height=480, **matrices)
 
 
+def named(suffix, name):
+    matrices = {"camera_matrix": CAMERA.k, "distortion_coefficients": np.array([D])}
+    return opencv(suffix, camera_name=name, image_width=640, image_height=480, **matrices)
+
+
 def ost(d=D):
     def rows(values, count):
         return "\n".join(" ".join(f"{x:f}" for x in row) for row in np.reshape(values, (count, -1)))
@@ -113,6 +118,14 @@ FILES = {
     "opencv xml": sample(".xml"),
     "opencv json": sample(".json"),
     **{f"opencv base64 {suffix}": base64(suffix) for suffix in (".yaml", ".xml", ".json")},
+    **{f"opencv apostrophe {suffix}": named(suffix, "Bob's") for suffix in (".yaml", ".json")},
+    "opencv base64 with a 64-bit integer": base64(".yaml") + "stamp: 1700000000123456789\n",
+    # cv2.FileStorage refuses or misreads each of these edits.
+    "opencv with a date": sample() + "date: 2024-01-02\n",
+    "opencv with an empty value": sample().replace("image_width", "note:\nimage_width"),
+    "opencv with a quoted key": sample().replace("image_width", '"image_width"'),
+    "opencv with a leading zero": sample().replace("640", "0640"),
+    "opencv xml with a serial": sample(".xml").replace("<image_w", "<serial>1A</serial><image_w"),
     "ost": ost(),
     "ost from windows": ost().replace("\n", "\r\n"),
     "kinect2": kinect2(),
@@ -181,6 +194,9 @@ def test_one_of_kalibrs_cameras_is_chosen_by_topic_or_by_name(saved):
         (typed("[0, 125, -0, 25, 0, 0, 1]"), "decimal points"),
         (typed(k="[500,5, 0, 321, 0, 501, 238, 0, 0, 1]"), "10 numbers .* decimal points"),
         (echo().replace("0.125", "0,125"), "decimal points"),
+        (sample().replace("0.125", "0,125"), "decimal points"),
+        (sample() + "image_width: 320\n", "duplicate key"),
+        pytest.param(base64(".yaml") + "a: " + "[" * 200_000, "not valid YAML", id="deep"),
         (kalibr(CAMERA).replace("0.125", "0,125"), "decimal points"),
         (typed("[39, -99, 103, 39, -99]"), "c.yaml: The colour calibration is implausible"),
         (echo() + echo(k=[600, *K[1:]]), "differ"),
