@@ -64,7 +64,11 @@ def _page_size(header: bytes | mmap.mmap) -> int:
 
 
 def _messages(content: mmap.mmap) -> Iterator[tuple[int, int, int, bytes]]:
-    """Page by page: a query would need the tree above the rows, which may lie past the cut."""
+    """Scans the B-tree's leaf pages directly.
+
+    A query needs the interior pages too. SQLite allocates those as the table grows, so they may
+    lie beyond the end of a truncated file, and a query then finds no row at all.
+    """
     size = _page_size(content)
     for start in range(size, len(content) - size + 1, size):
         page = content[start : start + size]

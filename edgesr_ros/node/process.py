@@ -73,9 +73,10 @@ def _prepare(node: Any, stop: Event) -> None:
 
 
 def _serve(node: Any, stop: Event) -> None:
-    """As `rclpy.spin`, but services answer on another thread, so that none holds up the images.
+    """Like `rclpy.spin`, but service callbacks run on another thread.
 
-    rclpy's MultiThreadedExecutor would hand over every image too, at a high price in time.
+    A parameter change can take seconds, and must not block the images. MultiThreadedExecutor would
+    allow that too, but it passes every message to its thread pool, which adds latency and CPU load.
     """
     from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
     from rclpy.executors import SingleThreadedExecutor, TimeoutException

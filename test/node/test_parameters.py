@@ -113,8 +113,10 @@ def test_output_goes_on_during_a_slow_change_which_a_later_one_overtakes(bench, 
     hear_more()
     assert bench.change(("max_skew", 0.01), meanwhile=send)[0].successful
     assert node.log.count("Warmed") == 1
+    before = len(heard)
     results = bench.change(("method", "paper"), ("output_scale", 0.5), meanwhile=send)
     assert all(result.successful for result in results)
+    assert len(heard) > before + 5  # published while the reply was pending
     hear_more()
     bench.until(lambda: "warming up" in node.log, send)
     assert {message.width for message in heard} == {160}
@@ -124,6 +126,19 @@ def test_output_goes_on_during_a_slow_change_which_a_later_one_overtakes(bench, 
     bench.until(lambda: heard[-1].width == 40, send)
     assert {message.width for message in heard} == {160, 40}
     assert node.log.count("warming up") == 1 and "Warmed paper 0.5" not in node.log
+
+
+def test_a_malformed_request_does_not_end_the_node(bench):
+    from rcl_interfaces.msg import Parameter, ParameterValue
+    from rcl_interfaces.srv import SetParameters
+
+    node = bench.start("node", *EXTRINSIC)
+    client = bench.node.create_client(SetParameters, "edgesr/set_parameters")
+    bench.until(client.service_is_ready)
+    unknown_type = Parameter(name="max_gap", value=ParameterValue(type=99))
+    client.call_async(SetParameters.Request(parameters=[unknown_type]))
+    bench.until(lambda: "malformed request" in node.log)
+    assert bench.change(("max_gap", 2.0))[0].successful
 
 
 def test_setting_a_file_again_reads_it_again(bench, tmp_path):
