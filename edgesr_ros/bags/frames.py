@@ -14,25 +14,25 @@ from edgesr_ros.bags.timeline import Timeline
 from edgesr_ros.core.arrays import Floats
 from edgesr_ros.core.inputs import checked_depth
 from edgesr_ros.errors import InputError
-from edgesr_ros.messages.calibration import Calibration, Frame, decode_frame
+from edgesr_ros.messages.calibration import CalibrationStore, Frame, decode_frame
 from edgesr_ros.messages.encoding import TF
 from edgesr_ros.messages.header import Message, stamp_of
 from edgesr_ros.messages.images import decode_depth
-from edgesr_ros.messages.pacing import Pacer
-from edgesr_ros.messages.pairing import Pair, Pairing
+from edgesr_ros.messages.pairing import ImagePair, Pairing
+from edgesr_ros.messages.rate_limit import RateLimiter
 from edgesr_ros.messages.topics import COLOR
 from edgesr_ros.settings import Settings
 
 QUEUE_SIZE = 64  # images that one stream may be recorded ahead of the other
-LOOK_AHEAD = 3  # pairs held back, since their info, TF or truth may be recorded after them
-FAULTY_START = 10  # colour images
+LOOK_AHEAD = 3  # pairs held back, since their info, TF or ground truth may be recorded after them
+MAX_INITIAL_FAULTS = 10  # unusable colour images at the start, after which the bag is refused
 TF_PREVIEW = 100  # messages of each TF topic, searched for the frames' first transforms
 
 
 def with_recorded_unit(
     bag: Bag, inputs: Inputs, settings: Settings, chosen: Collection[str]
 ) -> Settings:
-    """`chosen` names the settings that the user gave, which beat the recording's own."""
+    """`chosen` names the settings that the user gave, which override the recording's own."""
     unit = realsense.depth_unit(bag, inputs.images[1])
     is_default = "depth_unit" not in chosen and settings.depth_unit == Settings.depth_unit
     return replace(settings, depth_unit=unit) if unit and is_default else settings
@@ -47,7 +47,7 @@ class FrameReader:
         self._bag, self._inputs = bag, inputs
         self._tf_topics = [name for name, topic in bag.topics.items() if topic.type == TF]
         self._truths: deque[Message] = deque(maxlen=2 * LOOK_AHEAD + 10)
-        self._calibration = Calibration(inputs.images, inputs.infos)
+        self._calibration = CalibrationStore(inputs.images, inputs.infos)
         self._calibration.configure(settings)
         self._calibration.recorded_extrinsic = realsense.extrinsic(bag, *inputs.images)
         self._timeline = Timeline(self._calibration)
@@ -58,17 +58,17 @@ class FrameReader:
     ) -> Iterator[Frame | Record]:
         """A frame for every pair, among the records of the topics `also`.
 
-        `as_node` adds the frames without colour, and holds all to `max_rate`.
+        `as_node` adds the frames without colour, and applies `max_rate`.
         """
         self._check_pairing()
         items, held = self._read(also, as_node), list[Frame]()
-        # Colour that is unusable from the start is a wrong topic or calibration, and no damage.
+        # Colour that is unusable from the start means a wrong topic or calibration, so refuse it.
         for item in items:
             if isinstance(item, Record) or not (held or item.color_fault or item.pair.has_color):
                 yield item
             elif item.color_fault:
                 held.append(item)
-                if len(held) == FAULTY_START:
+                if len(held) == MAX_INITIAL_FAULTS:
                     break
             else:
                 yield from chain(held, [item], items)
@@ -77,10 +77,14 @@ class FrameReader:
             raise InputError(held[0].color_fault)
 
     def _read(self, also: Collection[str], as_node: bool) -> Iterator[Frame | Record]:
-        inputs, held, pacer = self._inputs, deque[Pair](), Pacer(self.settings.max_rate)
+        inputs, held, limiter = (
+            self._inputs,
+            deque[ImagePair](),
+            RateLimiter(self.settings.max_rate),
+        )
 
-        def is_wanted(pair: Pair) -> bool:
-            return pacer.admits(pair.stamp) if as_node else pair.has_color
+        def is_wanted(pair: ImagePair) -> bool:
+            return limiter.accepts(pair.stamp) if as_node else pair.has_color
 
         used = {*inputs.images, *inputs.infos, *self._tf_topics, inputs.truth or ""}
         try:
@@ -97,7 +101,7 @@ class FrameReader:
         yield from map(self._frame, [*held, *filter(is_wanted, self.pairing.flush())])
         if self._bag.is_cut_short:
             raise InputError(f"The bag {self._bag.path} is cut short; copy or record it again.")
-        if not (self.pairing.count or (as_node and self.pairing.alone)):
+        if not (self.pairing.count or (as_node and self.pairing.depth_only)):
             raise InputError(self.pairing.explain_mismatch())
 
     def frames(self) -> Iterator[Frame]:
@@ -117,7 +121,7 @@ class FrameReader:
                 raise InputError(trial.explain_mismatch())
 
     def _preview(self) -> None:
-        """Learns the frame rates and the calibration, which the first frames need already."""
+        """Reads ahead for the frame rates and the calibration, which the first frames need."""
         for stream, topic in zip(self.pairing.streams, self._inputs.images, strict=True):
             records = islice(self._bag.records([topic]), 5)
             times = [stamp_of(self._bag.decode(record)) or record.time for record in records]
@@ -129,9 +133,9 @@ class FrameReader:
                 history.add(first)
         early = (r for t in self._tf_topics for r in islice(self._bag.records([t]), TF_PREVIEW))
         for record in sorted(early, key=lambda record: record.time):
-            self._calibration.transforms.introduce(self._bag.decode(record))
+            self._calibration.transforms.add_new_frames(self._bag.decode(record))
 
-    def _take(self, record: Record) -> list[Pair]:
+    def _take(self, record: Record) -> list[ImagePair]:
         message = self._bag.decode(record)
         for stream, topic in enumerate(self._inputs.infos):
             if record.topic == topic:
@@ -145,7 +149,7 @@ class FrameReader:
             return self.pairing.add(self._inputs.images.index(record.topic), message, record.time)
         return []
 
-    def _frame(self, pair: Pair) -> Frame:
+    def _frame(self, pair: ImagePair) -> Frame:
         self._timeline.advance_to(pair, [stream.period for stream in self.pairing.streams])
         frame = decode_frame(pair, self._calibration.locate)
         return replace(frame, truth=self._truth_at(pair.stamp))

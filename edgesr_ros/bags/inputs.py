@@ -24,7 +24,7 @@ class Inputs:
 
 
 def choose_inputs(bag: Bag, settings: Settings, topics: Mapping[str, Alternatives]) -> Inputs:
-    """`topics` may hold those of a preset, and `ground_truth`; the rest is found."""
+    """`topics` may hold those of a preset, and `ground_truth`; the others are detected."""
     given = {
         key: [f"/{name.lstrip('/')}" for name in ([topic] if isinstance(topic, str) else topic)]
         for key, topic in topics.items()
@@ -37,13 +37,15 @@ def choose_inputs(bag: Bag, settings: Settings, topics: Mapping[str, Alternative
     }
     truth = _named(given["ground_truth"], is_depth) if "ground_truth" in given else None
     if "depth_topic" not in given:
-        _refuse_views_of_depth(bag, {name: is_depth[name] for name in is_depth if name != truth})
+        _refuse_visualised_depth(bag, {name: is_depth[name] for name in is_depth if name != truth})
     images, infos = [], []
     for stream, file in (("color", settings.color_info), ("depth", settings.depth_info)):
         named_infos = given.get(f"{stream}_info_topic", [""])
         info = next((name for name in named_infos if name in bag.topics), named_infos[0])
         wanted = given.get(f"{stream}_topic")
-        if stream == "color" and (silent := _silent_color(bag, is_depth, wanted, info)):
+        if stream == "color" and (
+            silent := _color_topic_without_images(bag, is_depth, wanted, info)
+        ):
             image = silent
         elif wanted:
             image = _named(wanted, is_depth)
@@ -62,11 +64,13 @@ def choose_inputs(bag: Bag, settings: Settings, topics: Mapping[str, Alternative
     return Inputs((images[0], images[1]), (infos[0], infos[1]), truth)
 
 
-def _silent_color(bag: Bag, is_depth: dict[str, bool], wanted: list[str] | None, info: str) -> str:
+def _color_topic_without_images(
+    bag: Bag, is_depth: dict[str, bool], wanted: list[str] | None, info: str
+) -> str:
     """The topic of a colour camera that sent only its info, if the bag has no colour at all."""
     if not all(is_depth[name] for name in is_depth if not name.startswith(OUTPUT_PREFIX)):
         return ""
-    # Only a name can tell such a camera from an infrared one.
+    # Without images, only the topic's name tells a colour camera from an infrared one.
     recorded = [
         name for name, topic in bag.topics.items() if topic.type in (IMAGE, COMPRESSED_IMAGE)
     ]
@@ -94,8 +98,8 @@ def _named(wanted: list[str], images: Collection[str]) -> str:
     )
 
 
-def _refuse_views_of_depth(bag: Bag, is_depth: dict[str, bool]) -> None:
-    """A bag whose only depth is a picture of it would seem to hold two colour cameras."""
+def _refuse_visualised_depth(bag: Bag, is_depth: dict[str, bool]) -> None:
+    """Refuses a bag whose depth is only an 8-bit or colourised view, which passes for colour."""
     is_depth = {name: is_depth[name] for name in is_depth if not name.startswith(OUTPUT_PREFIX)}
     if any(is_depth.values()):
         return
@@ -113,13 +117,13 @@ def _refuse_views_of_depth(bag: Bag, is_depth: dict[str, bool]) -> None:
 
 
 def _is_named_depth(topic: str) -> bool:
-    """By the stream's own name, as a whole camera may be called depth_camera."""
+    """Looks at the topic's last two parts only, as a whole camera may be called depth_camera."""
     names = "/".join(without_transport(topic).lower().split("/")[-2:])
     return "depth" in names and not re.search("rgb|colou?r(?!i[sz]|ed|_?map)|depth_?cam", names)
 
 
 def _only_choice(bag: Bag, stream: str, choices: list[str], *, needs_info: bool) -> str:
-    # One image sent both raw and compressed is one choice, and our own earlier output is none.
+    # One image sent both raw and compressed counts once, and our own earlier output not at all.
     choices = [
         name
         for name in choices

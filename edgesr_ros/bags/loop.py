@@ -52,7 +52,7 @@ def read_frames(
 
 
 def _shot(frame: Frame, settings: Settings) -> Shot:
-    """The units are settled here, as only the bag or the preset may know them."""
+    """Converts the depth to z in metres, as only the bag or the preset may know its unit."""
     depth = depth_in_metres(frame.depth, settings)
     check_calibrated_size("depth", depth, frame.rig.depth)
     depth = radial_to_z(depth, frame.rig.depth) if settings.radial else depth

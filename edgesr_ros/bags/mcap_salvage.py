@@ -1,4 +1,4 @@
-"""Copies what is whole in an MCAP file that a crash, a power cut or a broken transfer cut short."""
+"""Recovers the complete records of a truncated MCAP file into a copy."""
 
 import struct
 from collections.abc import Iterator

@@ -10,7 +10,7 @@ _END: Any = object()
 
 
 def prefetched(items: Iterator[Item], ahead: int) -> Generator[Item, None, None]:
-    """The same items and errors, made in a thread of their own up to `ahead` in advance."""
+    """Iterates on a background thread, up to `ahead` items in advance. Errors are re-raised."""
     thread = ThreadPoolExecutor(1)
     try:
         coming = deque(thread.submit(next, items, _END) for _ in range(ahead))

@@ -26,7 +26,7 @@ class UnreadableBagError(InputError):
 class Topic:
     name: str
     type: str
-    definition: str = ""  # empty if the bag has none of ROS 2's kind
+    definition: str = ""  # empty if the bag has no ROS 2 message definition
     digest: str = ""
     qos: tuple[Qos, ...] = ()
     is_latched: bool = False
@@ -57,7 +57,7 @@ class Bag:
         for reader in self._readers:
             connections = [c for c in reader.connections if _absolute(c) in topics]
             missing = sum(connection.msgcount for connection in connections)
-            with _explained(self.path):
+            with _as_bag_error(self.path):
                 for connection, time, data in reader.messages(connections) if connections else ():
                     missing -= 1
                     data = self._from_ros1(connection, data) if self._is_ros1 else _unpacked(data)
@@ -65,7 +65,7 @@ class Bag:
             self.is_cut_short |= missing > 0
 
     def decode(self, record: Record) -> Message:
-        with _explained(self.path):
+        with _as_bag_error(self.path):
             return self.types.deserialize_cdr(record.data, self.topics[record.topic].type)
 
     def first(self, topic: str) -> Message | None:
@@ -102,7 +102,7 @@ def open_bag(path: Path) -> Iterator[Bag]:
     """A ROS 1 .bag, a ROS 2 bag's folder, or one of its .mcap or .db3 files."""
     path = path.parent if path.name == METADATA else path
     with ExitStack() as stack:
-        with _explained(path):
+        with _as_bag_error(path):
             bag = Bag(path, *_open_readers(path, stack))
         yield bag
 
@@ -114,7 +114,7 @@ def _open_readers(path: Path, stack: ExitStack) -> tuple[list[Any], bool]:
 
 
 def _unpacked(data: bytes) -> bytes:
-    """Only the metadata says that messages are compressed, but no plain one starts like them."""
+    """Detects zstd by its magic number, since the metadata that declares it may be missing."""
     return zstd.decompress(data) if zstd.is_compressed(data) else data
 
 
@@ -128,7 +128,7 @@ def _ros2_type(name: str) -> str:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _as_bag_error(path: Path) -> Iterator[None]:
     try:
         yield
     # A damaged file surfaces as any error of struct, SQLite, zstd, lz4 or rosbags itself.

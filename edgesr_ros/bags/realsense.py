@@ -1,4 +1,4 @@
-"""What the RealSense SDK's own recordings keep outside of ROS's conventions."""
+"""Reads the calibration from RealSense SDK recordings, which ignore ROS's conventions."""
 
 import re
 

@@ -39,7 +39,7 @@ class Replay:
     settings: Settings
     with_points: bool = False
     chosen: Collection[str] = ()  # the settings that the user gave
-    stop: Event = field(default_factory=Event)  # set it to end after the frame in hand
+    stop: Event = field(default_factory=Event)  # set it to end after the current frame
     with_obstacles: bool = False
 
     def __post_init__(self) -> None:
@@ -47,7 +47,7 @@ class Replay:
         self.upsampler = Upsampler(**self.reader.settings.part(AlgorithmSettings))
         self.written = 0
         self._losses, self._counter = Losses(), LossCounter()
-        self._cautions: dict[str, str] = {}  # by their words, as figures may change with each frame
+        self._cautions: dict[str, str] = {}  # keyed without their numbers, which vary by frame
         self._outputs = [name for name, kind in OUTPUTS.items() if kind in (CAMERA_INFO, IMAGE)]
         self._outputs += ["points"] * self.with_points
         self._outputs += ["obstacles", "clearing"] * self.with_obstacles
@@ -63,7 +63,7 @@ class Replay:
         return self._refused | self.bag.unreadable
 
     def warnings(self) -> list[str]:
-        """What the user should know about the frames that were written, each thing once."""
+        """Warnings about the frames that were written, without duplicates."""
         if not self.written:
             return []
         pairing = self.reader.pairing

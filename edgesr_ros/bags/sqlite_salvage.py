@@ -1,4 +1,4 @@
-"""Copies what is whole in a sqlite3 bag file that a crash or a broken transfer cut short."""
+"""Recovers the complete messages of a truncated sqlite3 bag file into a copy."""
 
 import mmap
 import shutil
@@ -15,13 +15,13 @@ _FIRST_BLOB = 12  # even codes from here on are blobs
 
 
 def journals(file: Path) -> list[Path]:
-    """What a killed writer leaves: rows yet to be merged, or a half-made change to undo."""
+    """The write-ahead log or rollback journal that a killed writer left beside the file."""
     beside = (file.with_name(file.name + ending) for ending in ("-wal", "-journal"))
     return [journal for journal in beside if journal.is_file() and journal.stat().st_size]
 
 
 def apply_journals(source: Path, copy: Path) -> None:
-    """On a copy, since SQLite rewrites the file as it does so."""
+    """Works on a copy, since SQLite rewrites the file as it does so."""
     for file in (source, *journals(source)):
         shutil.copyfile(file, copy.with_name(copy.name + file.name.removeprefix(source.name)))
     with closing(sqlite3.connect(copy)) as database:
@@ -29,7 +29,7 @@ def apply_journals(source: Path, copy: Path) -> None:
 
 
 def ends_within_a_page(file: Path) -> bool:
-    """SQLite would read the rest of that page as zeros, without a word."""
+    """SQLite would silently read the rest of a partial page as zeros."""
     with file.open("rb") as stream:
         header = stream.read(_HEADER.size)
     return len(header) < _HEADER.size or file.stat().st_size % _page_size(header) > 0
@@ -81,7 +81,7 @@ def _messages(content: mmap.mmap) -> Iterator[tuple[int, int, int, bytes]]:
 
 
 def _row(content: mmap.mmap, cell: bytes, length: int, size: int) -> bytes:
-    """A long row continues in a chain of pages; SQLite's file format sets where it is split."""
+    """A long row continues in overflow pages; SQLite's file format sets where it is split."""
     most, least = size - 35, (size - 12) * 32 // 255 - 23
     if length <= most:
         return cell[:length]

@@ -32,7 +32,7 @@ class UriPath(type(Path())):  # type: ignore[misc]
 
 
 def storage_files(path: Path) -> list[Path]:
-    """Those in a folder, in the order of recording, or the one that `path` is."""
+    """A folder's .mcap and .db3 files in recording order, or `path` itself if it is one."""
     files = [f for f in (path, *path.glob("*")) if _STORAGE_NAME.fullmatch(f.name) and f.is_file()]
     # A recorder removes a file only once its compressed copy is whole.
     files = [f for f in files if f.suffix != ".zstd" or f.with_suffix("") not in files]
@@ -44,7 +44,7 @@ def is_mcap(path: Path) -> bool:
 
 
 def bag_parts(path: Path) -> list[Path]:
-    """What must outlive a replay of `path`: naming one file of a bag does not give up the rest."""
+    """The paths that a replay must not overwrite: the whole bag, even if `path` is one file."""
     folder = path if path.is_dir() else path.parent
     files = storage_files(folder)
     parts = [*files, *(journal for file in files for journal in journals(file))]
@@ -56,7 +56,7 @@ def open_storage(path: Path, stack: ExitStack) -> tuple[list[Any], bool]:
     """The readers, which `stack` closes, and whether a part of the bag is missing."""
     files = storage_files(path)
     try:
-        if not any(map(_misleads_reader, files)):
+        if not any(map(_needs_repair, files)):
             return [stack.enter_context(rosbag2.Reader(UriPath(path)))], False
     except Exception:
         if not files:
@@ -75,11 +75,11 @@ def open_storage(path: Path, stack: ExitStack) -> tuple[list[Any], bool]:
             is_cut_short |= not is_whole
     if not readers:
         raise errors[0]
-    is_cut_short |= sum(reader.message_count for reader in readers) < _promised_messages(path)
+    is_cut_short |= sum(reader.message_count for reader in readers) < _declared_message_count(path)
     return readers, is_cut_short or bool(errors)
 
 
-def _misleads_reader(file: Path) -> bool:
+def _needs_repair(file: Path) -> bool:
     return file.suffix == ".db3" and bool(journals(file) or ends_within_a_page(file))
 
 
@@ -90,7 +90,7 @@ def _open_file(file: Path, stack: ExitStack) -> tuple[Any, bool]:
     if journals(file):
         apply_journals(file, file := folder / file.name)
     with suppress(Exception):
-        if not _misleads_reader(file):
+        if not _needs_repair(file):
             return stack.enter_context(rosbag2.Reader(UriPath(file))), is_whole
     copy = folder / f"salvaged-{file.name}"
     (salvage_mcap if file.suffix == ".mcap" else salvage_sqlite)(file, copy)
@@ -102,14 +102,14 @@ def _open_file(file: Path, stack: ExitStack) -> tuple[Any, bool]:
 
 
 def _decompress(source: Path, copy: Path) -> bool:
-    """As much as there is; False if that is not all."""
+    """Decompresses as much as it can. Returns False if the file is truncated or corrupt."""
     with zstd.ZstdFile(source) as old, copy.open("wb") as new, suppress(EOFError, zstd.ZstdError):
         new.writelines(iter(old.read1, b""))
         return True
     return False
 
 
-def _promised_messages(folder: Path) -> int:
+def _declared_message_count(folder: Path) -> int:
     with suppress(OSError, YAMLError, LookupError, TypeError, ValueError):
         metadata = YAML(typ="safe").load(folder / METADATA)
         return int(metadata["rosbag2_bagfile_information"]["message_count"])

@@ -43,7 +43,7 @@ class BagWriter:
         self._writer.write(self._connections[record.topic], record.time, record.data)
 
     def commit(self) -> None:
-        """Lets what is written outlive a killed process. MCAP does so with each chunk."""
+        """Commits, so that a killed process loses nothing written. MCAP flushes chunk by chunk."""
         if self._database:
             self._database.commit()
 
@@ -56,7 +56,7 @@ class BagWriter:
             topic = replace(
                 topic, definition=definition, digest=self._types.hash_rihs01(topic.type)
             )
-        # Without this, a listener that starts after the player never gets the static transforms.
+        # Without this, a subscriber that starts after the player never gets the static transforms.
         is_latched = topic.is_latched or topic.name.endswith("/tf_static")
         return self._writer.add_connection(
             topic.name,

@@ -1,4 +1,4 @@
-"""The `edgesr` command. Each subcommand imports its machinery late, so that help is quick."""
+"""The `edgesr` command. Each subcommand imports its dependencies lazily, so that help is quick."""
 
 from importlib import import_module
 from typing import Any
@@ -8,7 +8,7 @@ import click
 from edgesr_ros.core.runtime.progress import PROGRESS
 from edgesr_ros.errors import InputError
 
-# Each command's module. It is imported once click is there to hear Ctrl-C.
+# Each command's module. It is imported lazily, when click can already handle Ctrl-C.
 _MODULES = {
     "benchmark": "benchmark",
     "calibrate": "calibrate",

@@ -56,7 +56,7 @@ def calibrate(source: Path, out: Path, overwrite: bool, **options: Any) -> None:
         raise InputError(f"{out} is no preset's name; end it in .yaml.")
     values, topics = chosen(options)
     settings, picture = Settings(**values), out.with_suffix(".png")
-    files = given_files(settings)  # not the preset, which OUT carries on and so may replace
+    files = given_files(settings)  # without the preset: OUT extends it, so may replace it
     sources = [*filter(Path.is_file, (*bag_parts(source), *source.glob("*"), *files))]
     for path in out, picture:
         check_output(path, overwrite=overwrite, inputs=sources)

@@ -45,7 +45,7 @@ def node(context: click.Context, /, **options: Any) -> None:
         for name, alternatives in topics.items()
         if not _is_remapped(TOPICS[name], arguments)  # the user's own rule wins
     }
-    # A preset only gives defaults, which ROS parameters override; typed options override both.
+    # A preset gives defaults, which ROS parameters override; command-line options override both.
     defaults = {name: getattr(settings, name) for name in values}
     typed = chosen(options | {"camera": ""})[0]
     overrides = {name: defaults[name] for name in typed}

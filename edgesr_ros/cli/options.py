@@ -83,7 +83,7 @@ def chosen(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def given_files(settings: Settings, camera: str = "") -> list[Path]:
-    """What the settings and a preset's name point to, which no output may replace."""
+    """The files named by the settings and the preset, which no output may overwrite."""
     names = camera, *(getattr(settings, name) for name in FILE_SETTINGS)
     return [file for name in names if (file := named_file(name))]
 

@@ -58,7 +58,7 @@ def replay(
       edgesr replay recording.mcap sharp_bag --camera realsense --report report
     """
     stop = Event()
-    # A signal waits for the frame in hand, so that the bag stays readable.
+    # A signal takes effect after the current frame, so that the bag stays readable.
     with when_stopped(stop.set):
         from edgesr_ros.bags.inputs import choose_inputs
         from edgesr_ros.bags.reader import open_bag

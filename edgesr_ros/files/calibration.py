@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.documents import Document, read_documents, split_camera
 
-# Each field's names, in small letters and without underscores.
+# Each field's names, in lower case and without underscores.
 _K = "cameramatrix", "k", "intrinsicmatrix", "mtx"
 _D = "distortioncoefficients", "distortioncoeffs", "distcoeffs", "distcoeff", "dist", "d"
 _SIZE = "resolution", "imagesize", "cameraresolution"
@@ -43,7 +43,7 @@ class CameraInfo:
     roi: Roi = _WHOLE_IMAGE
 
 
-class Entry(NamedTuple):
+class CameraEntry(NamedTuple):
     """One camera of a file. Only Kalibr's have a name and a topic."""
 
     info: CameraInfo
@@ -51,11 +51,11 @@ class Entry(NamedTuple):
     topic: str = ""
 
 
-def read_calibration(path: str) -> list[Entry]:
+def read_calibration(path: str) -> list[CameraEntry]:
     """The cameras in a file. `camchain.yaml#cam1` names one of several."""
     file, chosen = split_camera(path)
     documents = read_documents(Path(file))
-    if len(documents[-1]) < len(documents[0]):  # an echo that was stopped within a message
+    if len(documents[-1]) < len(documents[0]):  # `ros2 topic echo` stopped mid-message
         documents.pop()
     try:
         first, *others = (_entries(each, chosen) for each in documents)
@@ -66,12 +66,12 @@ def read_calibration(path: str) -> list[Entry]:
     return first
 
 
-def _entries(document: Document, chosen: str) -> list[Entry]:
+def _entries(document: Document, chosen: str) -> list[CameraEntry]:
     names = [name for name in document if re.fullmatch(r"cam\d+", str(name))]
     if chosen and chosen not in names:
         raise InputError(f"has no {chosen}; choose {' or '.join(names) or 'the file alone'}.")
     if not names:
-        return [Entry(_info(_fields(document)))]
+        return [CameraEntry(_info(_fields(document)))]
     return [
         _kalibr_entry(name, _fields(document[name])) for name in ([chosen] if chosen else names)
     ]
@@ -79,7 +79,7 @@ def _entries(document: Document, chosen: str) -> list[Entry]:
 
 def _info(fields: Document) -> CameraInfo:
     k, d = _first(fields, *_K), _first(fields, *_D)
-    # rtabmap leaves out a rectified camera's terms. A lens under another name must not be lost.
+    # rtabmap omits a rectified camera's distortion. Assume none unless some key looks like it.
     if d is None and not any(re.search(r"dist|coef|lens|^[dkp]\d", name) for name in fields):
         d = []
     if k is None or d is None:
@@ -88,7 +88,7 @@ def _info(fields: Document) -> CameraInfo:
             "camera's file, as camera_calibration, OpenCV, Kalibr or `ros2 topic echo` writes it."
         )
     p = _first(fields, "projectionmatrix", "p")
-    # Without a P beside it, OpenCV's users mean the cameras' rotation by R.
+    # In a file without P, R usually means the rotation between two cameras, so ignore it.
     r = _first(fields, "rectificationmatrix", *(["r"] if p else []))
     roi = _fields(fields.get("roi"))
     return CameraInfo(
@@ -104,7 +104,7 @@ def _info(fields: Document) -> CameraInfo:
     )
 
 
-def _kalibr_entry(name: str, fields: Document) -> Entry:
+def _kalibr_entry(name: str, fields: Document) -> CameraEntry:
     projection, lens = (_text(fields.get(f"{of}model")).lower() for of in ("camera", "distortion"))
     if not (projection and lens):
         raise InputError(
@@ -118,7 +118,7 @@ def _kalibr_entry(name: str, fields: Document) -> Entry:
     fx, fy, cx, cy = _numbers(fields.get("intrinsics"), f"{name} intrinsics", 4)
     k, d = (fx, 0, cx, 0, fy, cy, 0, 0, 1), _terms(_first(fields, *_D))
     _numbers(list(d), f"{name} distortion", 0 if lens == "none" else 4)
-    return Entry(CameraInfo(*_size(fields), k, d, lens), name, _text(fields.get("rostopic")))
+    return CameraEntry(CameraInfo(*_size(fields), k, d, lens), name, _text(fields.get("rostopic")))
 
 
 def _size(fields: Document) -> tuple[int, int]:

@@ -32,8 +32,8 @@ _LONG_INTEGER = re.compile(r"(?<![\w.+/])\d{10,}(?![\w.+/=])")
 Document = dict[str, Any]
 
 
-class Listed(list[Any]):
-    """A list that remembers neighbours such as `0,25`, which may be meant as one number."""
+class _YamlList(list[Any]):
+    """Records items written like `0,25`, which may be one number with a decimal comma."""
 
     commas: tuple[str, ...] = ()
 
@@ -47,7 +47,7 @@ def read_yaml(path: Path) -> Document:
 
 
 def read_documents(path: Path) -> list[Document]:
-    """The file's documents, less the empty ones. There is at least one."""
+    """The file's non-empty documents. There is at least one."""
     content = _read(path)
     try:
         # Text that was copied from a web page has no-break spaces.
@@ -75,7 +75,7 @@ def read_documents(path: Path) -> list[Document]:
         TypeError,
         LookupError,
         AssertionError,
-        SystemError,  # what OpenCV's constructors make of its own errors
+        SystemError,  # OpenCV's constructors wrap cv2.error in this
         cv2.error,
     ) as error:
         fault = " ".join(str(error.__cause__ or error).split())[:300]
@@ -138,7 +138,7 @@ def _from_opencv(node: cv2.FileNode) -> Any:
 
 
 def _from_ost(text: str) -> Document:
-    """A name on a line of its own, and then its numbers. Only a fisheye has four terms."""
+    """Each field is a line with its name, then its numbers. Four distortion terms mean fisheye."""
     blocks = re.split(r"(?m)^\s*([A-Za-z][A-Za-z ]*?)\s*$", re.sub(r"#.*|\[.*\]", "", text))
     fields = {name: values.split() for name, values in zip(blocks[1::2], blocks[2::2], strict=True)}
     is_fisheye = len(fields.get("distortion", ())) == 4
@@ -153,8 +153,8 @@ def _from_ost(text: str) -> Document:
 
 
 class _Constructor(SafeConstructor):
-    def listed(self, node: Any) -> Iterator[Listed]:
-        yield (items := Listed())
+    def listed(self, node: Any) -> Iterator[_YamlList]:
+        yield (items := _YamlList())
         items.extend(self.construct_sequence(node))
         touching = (
             f"{a.value},{b.value}"

@@ -35,7 +35,7 @@ class Picture(NamedTuple):
 
 
 def decode_file(data: Array | bytes, name: str) -> Array:
-    """The pixels as stored, in OpenCV's channel order. The size is checked before they exist."""
+    """The pixels as stored, in OpenCV's channel order. The size is checked before decoding."""
     cure = "give a whole PNG, JPEG or TIFF image."
     try:
         with warnings.catch_warnings():
@@ -54,13 +54,13 @@ def decode_file(data: Array | bytes, name: str) -> Array:
     image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if image is None:
         raise InputError(f"The {name} is damaged or cut short; {cure}")
-    if tags and (turn := tags.get(_ORIENTATION, 1)) != 1:  # OpenCV turns a TIFF, and no other file
+    if tags and (turn := tags.get(_ORIENTATION, 1)) != 1:  # OpenCV auto-rotates only TIFFs
         return _turned(image, {6: 8, 8: 6}.get(turn, turn))
     return image
 
 
 def _tiff_tags(content: bytes) -> Any:
-    """None for another format. Pillow reads the tags of more TIFFs than it opens, as of float64."""
+    """None for another format. Also works for TIFFs that Pillow cannot open, such as float64."""
     if not content.startswith(tuple(TiffImagePlugin.PREFIXES)):
         return None
     is_big = content[2] == ord("+")
@@ -141,7 +141,7 @@ def _read_array(path: Path) -> Array:
 
 
 def encode_file(image: Array, suffix: str) -> bytes:
-    """The file that holds RGB or one channel."""
+    """Encodes an RGB or single-channel image as a file's content."""
     if suffix.lower() == ".npy":
         np.save(buffer := io.BytesIO(), image)
         return buffer.getvalue()
@@ -149,7 +149,7 @@ def encode_file(image: Array, suffix: str) -> bytes:
 
 
 def to_counts(depth: Floats, unit: float) -> Array:
-    """uint16 with 0 for holes. What does not fit below 65535, which is read as a hole, is one."""
+    """uint16 with 0 for holes. A depth of 65535 counts or more becomes a hole."""
     return _round_counts(depth, np.float32(1 / unit))
 
 

@@ -11,13 +11,13 @@ from edgesr_ros.files.images import read_picture
 
 # As shares of the brightest pixel. The slack is for JPEG's ringing and a brush's soft rim.
 BLACK, PAINTED, WHITE = 0.1, 0.25, 0.9
-MOST_GREY = 0.05  # of the pixels; with more, it is a photograph and no mask
+MOST_GREY = 0.05  # of the pixels; with more, it is a photograph, not a mask
 _CURE = "paint the robot's body white and all else black, and save that as a PNG."
 
 
 def read_mask(path: str) -> Mask:
     """True on the body. Any one colour may stand for white, and transparency counts as black."""
-    # Reading a pipe would never end. Unlike pathlib, these raise for no text.
+    # Reading a pipe could block for ever. Unlike pathlib, os.path never raises for an odd path.
     if not isfile(file := expanduser(path)):  # noqa: PTH111, PTH113
         raise InputError(f"mask is {path!r}, which is not a file; check the path.")
     try:

@@ -1,4 +1,4 @@
-"""Outputs appear whole or not at all, and never replace anything unasked."""
+"""Writes outputs atomically, and overwrites nothing unless asked to."""
 
 import glob
 import os
@@ -13,13 +13,13 @@ from filelock import FileLock
 
 from edgesr_ros.errors import InputError
 
-_DRAFT = ".unfinished-"  # after the output's name: what a killed run leaves must be in plain sight
+_DRAFT = ".unfinished-"  # a suffix, not a hidden name, so that users see what a killed run left
 
 
 def check_output(
     out: Path, *, overwrite: bool, inputs: Iterable[Path] = (), marker: str | None = None
 ) -> None:
-    """`marker` is a file by which a folder is known to be of our kind; None if `out` is a file."""
+    """`marker` is a file that identifies a folder as an earlier output; None if `out` is a file."""
     real = _real(out)
     is_earlier_output = bool(marker and (real / marker).exists())
     for source in inputs:
@@ -56,14 +56,14 @@ def staged(out: Path) -> Iterator[Path]:
 
 
 def keep_unfinished(draft: Path, out: Path, frames: int, cause: str) -> InputError:
-    """Moves the draft to a free name beside `out`, which the error tells."""
+    """Moves the draft to a free name beside `out`, and returns an error that names it."""
     names = (out.with_name(f"{out.name}.partial{n or ''}") for n in count())
     kept = draft.rename(next(name for name in names if not name.exists()))
     return InputError(f"{cause} The {frames} finished frames are in {kept}.")
 
 
 def abandoned_drafts(out: Path) -> list[Path]:
-    """What killed runs had written of `out`. A running one holds its draft's lock."""
+    """Drafts of `out` that killed runs left. A draft that is still being written is locked."""
     out, abandoned = _real(out), []
     name = glob.escape(out.name)
     for draft in sorted(out.parent.glob(f"{name}{_DRAFT}*/{name}")):

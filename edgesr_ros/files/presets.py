@@ -42,7 +42,7 @@ def read_preset(camera: str) -> Preset:
     if not camera:
         return Preset()
     shipped = {path.stem: path for path in sorted(config_folder().glob("cameras/*.yaml"))}
-    # Unlike pathlib, these raise for no text, such as the ~ of an unknown user.
+    # Unlike pathlib, os.path never raises for an odd path, such as the ~ of an unknown user.
     path = shipped.get(camera, Path(expanduser(camera)))  # noqa: PTH111
     if not isfile(path):  # noqa: PTH113
         raise InputError(f"There is no camera {camera!r}; give a file or {', '.join(shipped)}.")
@@ -65,7 +65,7 @@ def named_file(name: str) -> Path | None:
 
 
 def _located(name: str, preset: Path) -> str:
-    """A relative name that is not in the working folder may lie beside the preset."""
+    """Looks for a relative path in the working folder, and then beside the preset."""
     beside = str(preset.parent / name)
     return beside if not named_file(name) and named_file(beside) else name
 

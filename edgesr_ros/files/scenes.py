@@ -46,7 +46,7 @@ def read_textures(folder: Path) -> list[Bytes]:
 
 
 def eight_bit_levels(disparity: Array) -> Bytes:
-    """A 16-bit map is scaled so that its largest value is 255; no value becomes a hole."""
+    """A 16-bit map is scaled so that its largest value is 255; valid values stay above 0."""
     if disparity.dtype == np.uint8:
         return disparity
     levels = np.rint(disparity * (255 / disparity.max()))
@@ -54,7 +54,7 @@ def eight_bit_levels(disparity: Array) -> Bytes:
 
 
 def _read_scene(place: Path) -> Scene:
-    # A folder with both maps has always meant its disparity.
+    # If a folder has both maps, the disparity is used.
     is_depth = (place / "depth.png").exists() and not (place / "disparity.png").exists()
     name = "depth.png" if is_depth else "disparity.png"
     color, values = (

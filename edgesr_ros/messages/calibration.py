@@ -11,11 +11,11 @@ from edgesr_ros.core.inputs import size_mismatch
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.calibration import CameraInfo
 from edgesr_ros.messages.camera_info import camera_from_info, info_of_message
-from edgesr_ros.messages.header import SECOND, Message, absent_image, frame_of
+from edgesr_ros.messages.header import SECOND, Message, frame_of, placeholder_image
 from edgesr_ros.messages.images import decode_color, decode_depth
 from edgesr_ros.messages.infos import InfoHistory
 from edgesr_ros.messages.overrides import INFO_SETTINGS, RigOverrides, Shape
-from edgesr_ros.messages.pairing import Pair
+from edgesr_ros.messages.pairing import ImagePair
 from edgesr_ros.messages.placement import Placement as Placement
 from edgesr_ros.messages.placement import place
 from edgesr_ros.messages.rectified import are_rectified
@@ -23,7 +23,7 @@ from edgesr_ros.messages.topics import COLOR, DEPTH
 from edgesr_ros.messages.transforms import TransformTree
 from edgesr_ros.settings import RigSettings
 
-IDENTITY_SLACK = 1e-6  # what a chain of transforms that cancel may leave
+IDENTITY_TOLERANCE = 1e-6  # rounding error of a chain of transforms that cancel out
 
 
 @dataclass(frozen=True)
@@ -34,20 +34,20 @@ class Frame:
     depth: Array
     rig: Rig
     frame_id: str
-    pair: Pair
+    pair: ImagePair
     cautions: tuple[str, ...] = ()
     truth: Floats | None = None
     poses: tuple[Array, Array] | None = None  # as in its `Placement`
-    color_fault: str = ""  # why the pair's colour image was given up
+    color_fault: str = ""  # why the pair's colour image was discarded
 
     @property
     def arguments(self) -> tuple[Bytes | None, Array, Rig, float]:
-        """For the call that makes it part of a stream."""
+        """The arguments of an `Upsampler` call, with the stamp that makes it part of a stream."""
         color = self.color if self.pair.has_color else None
         return color, self.depth, self.rig, self.pair.stamp / SECOND
 
 
-class Calibration:
+class CalibrationStore:
     def __init__(self, image_topics: tuple[str, str], info_topics: tuple[str, str]) -> None:
         self.transforms = TransformTree()
         self.recorded_extrinsic: Array | None = None
@@ -60,21 +60,21 @@ class Calibration:
         self._overrides = RigOverrides(settings)
         self._compressed_shapes: dict[int, Shape] = {}
 
-    def expects_info(self, pair: Pair) -> bool:
-        """Whether an image has overtaken its own info, which may bring a new calibration."""
+    def expects_info(self, pair: ImagePair) -> bool:
+        """Whether an image arrived before its own info, which may bring a new calibration."""
         images = {COLOR: pair.color, DEPTH: pair.depth} if pair.has_color else {DEPTH: pair.depth}
         return any(
-            not self._overrides.files[stream] and self.infos[stream].is_overtaken_by(image)
+            not self._overrides.files[stream] and self.infos[stream].is_pending_for(image)
             for stream, image in images.items()
         )
 
     def color_camera(self, stamp: int) -> tuple[Camera, str]:
         """The camera and its frame as far as they are known without an image."""
-        info, frame = self._info(COLOR, absent_image(stamp, None))
+        info, frame = self._info(COLOR, placeholder_image(stamp, None))
         rectified = are_rectified(self.image_topics, (info, info), self._overrides.choices)
         return camera_from_info(info, is_rectified=rectified[COLOR]), frame
 
-    def locate(self, pair: Pair) -> Placement:
+    def locate(self, pair: ImagePair) -> Placement:
         color, color_frame = self._info(COLOR, pair.color)
         depth, depth_frame = self._info(DEPTH, pair.depth)
         if not (color_frame or self._has_located_color or pair.has_color):
@@ -104,7 +104,7 @@ class Calibration:
             self._overrides.nominal_extrinsic,
         )
         is_one_frame = color.lstrip("/") == depth.lstrip("/")
-        if nominal is None or is_one_frame or np.abs(found - np.eye(4)).max() > IDENTITY_SLACK:
+        if nominal is None or is_one_frame or np.abs(found - np.eye(4)).max() > IDENTITY_TOLERANCE:
             return found, ()
         return nominal, (
             f"TF gives the identity from {depth!r} to {color!r}, as an uncalibrated driver does, "
@@ -136,11 +136,11 @@ class Calibration:
 
 
 def decode_frame(
-    pair: Pair,
-    locate: Callable[[Pair], Placement],
+    pair: ImagePair,
+    locate: Callable[[ImagePair], Placement],
     decode: Callable[[Message], Bytes] = decode_color,
 ) -> Frame:
-    """From depth alone if the colour image is unusable, so that no obstacle goes unreported."""
+    """Falls back to depth only if the colour is unusable, so that no obstacle goes unreported."""
     color, color_fault = None, ""
     if pair.has_color:
         try:

@@ -48,7 +48,7 @@ def projection(info: CameraInfo) -> Array:
     return np.pad(np.reshape(info.k, (3, 3)), ((0, 0), (0, 1)))
 
 
-def rectifying_turn(info: CameraInfo) -> Array:
+def rectification_rotation(info: CameraInfo) -> Array:
     """R as 4x4: it maps the raw camera's points onto the rectified axes."""
     turn = np.eye(4)
     if any(info.r):
@@ -60,9 +60,9 @@ def rectifying_turn(info: CameraInfo) -> Array:
     return turn
 
 
-def stereo_shift(info: CameraInfo) -> Array:
-    """P's Tx and Ty in metres: they move a stereo pair's first camera's points into this one."""
-    # A last column with a third number is not the one that CameraInfo defines.
+def stereo_translation(info: CameraInfo) -> Array:
+    """P's Tx and Ty in metres, to map points from a stereo pair's first camera to this one."""
+    # CameraInfo defines the last column as (Tx, Ty, 0), so any other is ignored.
     if not (_has_projection(info) and info.p[5] > 0 and info.p[11] == 0):
         return np.zeros(3)
     return np.array([info.p[3] / info.p[0], info.p[7] / info.p[5], 0])

@@ -11,7 +11,7 @@ from edgesr_ros.errors import InputError
 from edgesr_ros.files.images import decode_file, encode_file
 
 _HEADER = 12
-_INVERSE_DEPTH = 0  # as the header numbers the only way of coding
+_INVERSE_DEPTH = 0  # the header's code for the only format that exists
 NEAREST = 0.02  # metres; else one stray pixel could use up a frame's whole range of counts
 _DAMAGED = "The compressedDepth image is damaged; check its publisher, or use the raw topic."
 

@@ -1,4 +1,4 @@
-"""What messages say of when and where they were taken."""
+"""Reads the stamps and frame ids of message headers."""
 
 from types import SimpleNamespace
 from typing import Any
@@ -11,8 +11,8 @@ def stamp_of(message: Message) -> int:
     return message.header.stamp.sec * SECOND + message.header.stamp.nanosec
 
 
-def absent_image(stamp: int, last: Message | None) -> Message:
-    """Says when and where an image would have been taken, going by the `last` that came."""
+def placeholder_image(stamp: int, last: Message | None) -> Message:
+    """Stands in for a missing image: it has this stamp, and the frame id and size of `last`."""
     time = SimpleNamespace(sec=stamp // SECOND, nanosec=stamp % SECOND)
     size = {side: getattr(last, side) for side in ("height", "width") if hasattr(last, side)}
     return SimpleNamespace(header=SimpleNamespace(stamp=time, frame_id=frame_of(last)), **size)

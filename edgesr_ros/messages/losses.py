@@ -1,4 +1,4 @@
-"""Counts what goes missing between the camera and the output, and words it for the user."""
+"""Counts what goes missing between the camera and the output, and writes warnings about it."""
 
 from dataclasses import astuple, dataclass
 from operator import add
@@ -13,7 +13,7 @@ from edgesr_ros.messages.encoding import MILLIMETRE, is_sixteen_bit
 MAX_COUNT = 65534  # 0 and 65535 are holes
 NEARLY_EMPTY = 0.01  # of an image's pixels
 BLACK = 16  # levels; video's black is 16
-COVERAGE_RATE = 0.3  # the weight of the latest frame
+COVERAGE_SMOOTHING = 0.3  # the weight of the latest frame
 MANY_UNPAIRED = 0.2  # of a stream's images; jitter and a lost message now and then stay below it
 
 
@@ -44,24 +44,24 @@ class Overflow:
 
 
 def count_overflow(depth: Floats, unit: float) -> Overflow:
-    """What `to_counts(depth, unit)` would turn into holes. `depth` has NaN for its own."""
+    """Counts the valid pixels that `to_counts(depth, unit)` would turn into holes."""
     limits = depth > 0, depth >= (MAX_COUNT + 0.5) * unit, depth < unit / 2
     return Overflow(*(int(np.count_nonzero(pixels)) for pixels in limits))
 
 
 @dataclass(frozen=True)
 class Losses:
-    """Of one frame, or of many: `sum(each, Losses())` covers a replay or the last few seconds."""
+    """Counts for one frame. `sum(each, Losses())` adds them up over many frames."""
 
     frames: int = 0
-    blind: int = 0  # frames that came in nearly empty
-    emptied: int = 0  # frames that came in with depth, and went out nearly empty
+    empty_inputs: int = 0  # frames that came in nearly empty
+    empty_outputs: int = 0  # frames that came in with depth, and went out nearly empty
     unpaired_colors: int = 0
     unpaired_depths: int = 0
     overflow: Overflow = Overflow()
     colorless: int = 0  # frames made from depth alone
     dark: int = 0  # frames whose colour image is black
-    thinned: int = 0  # frames with far less coverage than the stream has had
+    low_coverage: int = 0  # frames with far less coverage than the stream has had
 
     def __add__(self, other: "Losses") -> "Losses":
         return Losses(*map(add, vars(self).values(), vars(other).values()))
@@ -69,7 +69,7 @@ class Losses:
     def warnings(self) -> list[str]:
         cure = "set output_encoding to 32FC1, or correct depth_unit or float_unit"
         colors = self._colorless(), self._dark()
-        depths = self._thinned(), self._blind(), self._emptied()
+        depths = self._low_coverage(), self._empty_inputs(), self._empty_outputs()
         texts = *colors, *depths, self.overflow.warning(MILLIMETRE, cure), self._unpaired()
         return list(filter(None, texts))
 
@@ -90,34 +90,35 @@ class Losses:
             "nothing is aligned; check the light, the exposure and the lens cover."
         )
 
-    def _thinned(self) -> str:
-        if not self.thinned:
+    def _low_coverage(self) -> str:
+        if not self.low_coverage:
             return ""
         return (
-            f"The coverage of {self.thinned} of {self.frames} frames is under a third of what it "
-            "was; unless the camera faces open space, check it for dirt, sunlight or a cover."
+            f"The coverage of {self.low_coverage} of {self.frames} frames is under a third of "
+            "what it was; unless the camera faces open space, check it for dirt, sunlight or a "
+            "cover."
         )
 
-    def _blind(self) -> str:
-        if not self.blind:
+    def _empty_inputs(self) -> str:
+        if not self.empty_inputs:
             return ""
         return (
-            f"{self.blind} of {self.frames} frames are empty or nearly so, as the camera gave "
-            "hardly any valid depth; check that it is uncovered, that its emitter is on, and that "
-            "the scene is within its range."
+            f"{self.empty_inputs} of {self.frames} frames are empty or nearly so, as the camera "
+            "gave hardly any valid depth; check that it is uncovered, that its emitter is on, and "
+            "that the scene is within its range."
         )
 
-    def _emptied(self) -> str:
-        if not self.emptied:
+    def _empty_outputs(self) -> str:
+        if not self.empty_outputs:
             return ""
         return (
-            f"{self.emptied} of {self.frames} frames are empty or nearly so, though the camera "
-            "gave depth; check min_depth, max_depth, min_confidence, the depth's unit and the "
-            "calibration."
+            f"{self.empty_outputs} of {self.frames} frames are empty or nearly so, though the "
+            "camera gave depth; check min_depth, max_depth, min_confidence, the depth's unit and "
+            "the calibration."
         )
 
     def _unpaired(self) -> str:
-        """Spare colour images alone cost nothing: every measurement still goes out."""
+        """Unpaired colour images by themselves get no warning, since no depth is lost."""
         colors, depths = self.frames + self.unpaired_colors, self.frames + self.unpaired_depths
         if self.unpaired_depths <= MANY_UNPAIRED * depths:
             return ""
@@ -134,7 +135,7 @@ class Losses:
 
 
 class LossCounter:
-    """Of one stream, whose frames are judged against its best coverage."""
+    """Counts one stream's losses, comparing each frame's coverage with the best so far."""
 
     def __init__(self) -> None:
         self._recent = self._best = 0.0
@@ -145,7 +146,7 @@ class LossCounter:
         else:
             overflow = Overflow(int(np.count_nonzero(result.depth > 0)))
         coverage = overflow.filled / result.depth.size
-        self._recent += COVERAGE_RATE * (coverage - self._recent)
+        self._recent += COVERAGE_SMOOTHING * (coverage - self._recent)
         self._best = max(self._best, self._recent)
         colors, depths = frame.pair.skipped
         return count_empty(frame.depth, result) + Losses(
@@ -156,15 +157,15 @@ class LossCounter:
             dark=int(
                 frame.pair.has_color and np.mean(frame.color[::8, ::8] > BLACK) < NEARLY_EMPTY
             ),
-            thinned=int(NEARLY_EMPTY <= coverage < self._best / 3),
+            low_coverage=int(NEARLY_EMPTY <= coverage < self._best / 3),
         )
 
 
 def count_empty(given: Array, result: Result) -> Losses:
     """One frame, and whether it came in or went out nearly empty."""
     is_empty = np.count_nonzero(result.depth > 0) < NEARLY_EMPTY * result.depth.size
-    is_blind = is_empty and _valid_share(given) < NEARLY_EMPTY
-    return Losses(1, int(is_blind), int(is_empty and not is_blind))
+    is_input_empty = is_empty and _valid_share(given) < NEARLY_EMPTY
+    return Losses(1, int(is_input_empty), int(is_empty and not is_input_empty))
 
 
 def _valid_share(depth: Array) -> float:

@@ -11,8 +11,8 @@ class Arrival:
     message: Message
     stamp: int  # as in the header
     received: int  # the bag's or the node's time
-    time: int = 0  # what it is matched by
-    number: int = 0  # its place in its stream
+    time: int = 0  # for matching: the stamp plus any offset, or the time of receipt
+    number: int = 0  # its sequence number within its stream
 
 
 Match = tuple[Arrival, Arrival]  # colour, depth

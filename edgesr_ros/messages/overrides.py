@@ -1,4 +1,4 @@
-"""The settings that take the place of a calibration, or of its parts."""
+"""Calibration files and extrinsics given as settings, which override camera infos and TF."""
 
 from dataclasses import replace
 
@@ -13,8 +13,9 @@ from edgesr_ros.messages.transforms import pose_matrix
 from edgesr_ros.settings import RigSettings
 
 INFO_SETTINGS = "color_info", "depth_info"
-# A calibration without a size fits an image whose middle is within this share of its centre.
-CENTRE_SLACK = 0.08
+# A calibration without a size fits an image if its principal point is within this share of the
+# image's size from the middle.
+CENTRE_TOLERANCE = 0.08
 
 Shape = tuple[int, ...]  # an image's: height, width and any channels
 
@@ -63,7 +64,7 @@ class CalibrationFile:
                 "image_width and image_height to the file."
             )
         cx, cy = info.k[2], info.k[5]
-        if any(abs(c - (n - 1) / 2) > CENTRE_SLACK * n for c, n in ((cx, width), (cy, height))):
+        if any(abs(c - (n - 1) / 2) > CENTRE_TOLERANCE * n for c, n in ((cx, width), (cy, height))):
             raise InputError(
                 f"{self._path} gives no image size, and its centre ({cx:g}, {cy:g}) does not fit "
                 f"{width}x{height}; use images of the calibrated size or, if these are, add "

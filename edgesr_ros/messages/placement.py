@@ -12,24 +12,28 @@ from edgesr_ros.core.geometry.camera import Rig
 from edgesr_ros.core.geometry.plausibility import check_rig
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.calibration import CameraInfo
-from edgesr_ros.messages.camera_info import camera_from_info, rectifying_turn, stereo_shift
+from edgesr_ros.messages.camera_info import (
+    camera_from_info,
+    rectification_rotation,
+    stereo_translation,
+)
 from edgesr_ros.messages.topics import COLOR, DEPTH, STREAM_NAMES
 
 MIN_BASELINE = 1e-4  # metres by which two P's must differ to be two cameras
-# As shares of the baseline in P. Frames nearer together than this cannot hold it; a colour camera
-# midway between a stereo pair is at 0.5.
-HOLDS_BASELINE = 0.4
-BASELINE_SLACK = 0.2
+# Both are shares of the stereo baseline in P. If two TF frames are closer than the first, their
+# transform does not include the baseline. A colour camera midway between a stereo pair is at 0.5.
+MIN_BASELINE_SHARE = 0.4
+BASELINE_TOLERANCE = 0.2
 
 
 @dataclass(frozen=True)
 class Placement:
-    """What the calibration says of a pair."""
+    """The rig for a pair of images, with its frame id and any warnings about the calibration."""
 
     rig: Rig
     frame_id: str  # the colour camera's
     cautions: tuple[str, ...] = ()  # what is doubtful about it, for the user
-    # For colour and depth: 4x4 from the frame that the image names into the camera that sees it.
+    # For colour and depth: 4x4 from the image's TF frame into its (possibly rectified) camera.
     poses: tuple[Array, Array] = field(default_factory=lambda: (np.eye(4), np.eye(4)))
 
     def extrinsic(self, depth_to_color: Array) -> Array:
@@ -50,16 +54,16 @@ def _place(
 ) -> Placement:
     extrinsic, cameras = np.frombuffer(transform).reshape(4, 4), []
     for stream in (COLOR, DEPTH):
-        with _blaming(stream):
+        with _naming_camera(stream):
             cameras.append(camera_from_info(infos[stream], is_rectified=rectified[stream]))
-    baseline = np.linalg.norm(stereo_shift(infos[COLOR]) - stereo_shift(infos[DEPTH]))
+    baseline = np.linalg.norm(stereo_translation(infos[COLOR]) - stereo_translation(infos[DEPTH]))
     apart = np.linalg.norm(extrinsic[:3, 3])
-    is_stereo = bool(baseline > MIN_BASELINE and apart < HOLDS_BASELINE * baseline)
+    is_stereo = bool(baseline > MIN_BASELINE and apart < MIN_BASELINE_SHARE * baseline)
     color, depth = (_pose(stream, infos, rectified[stream], is_stereo) for stream in (COLOR, DEPTH))
     rig = Rig(cameras[COLOR], cameras[DEPTH], color @ extrinsic @ np.linalg.inv(depth))
 
     cautions = check_rig(rig)
-    is_clear = min(apart, abs(apart - baseline)) < BASELINE_SLACK * baseline
+    is_clear = min(apart, abs(apart - baseline)) < BASELINE_TOLERANCE * baseline
     if baseline > MIN_BASELINE and any(rectified) and not is_clear:
         cautions += (
             f"P gives a stereo baseline of {1000 * baseline:.0f} mm, and the frames are "
@@ -72,22 +76,22 @@ def _place(
 def _pose(
     stream: int, infos: tuple[CameraInfo, CameraInfo], is_rectified: bool, is_stereo: bool
 ) -> Array:
-    """A frame is its raw camera's, but a stereo pair's frame is that of its first camera."""
+    """4x4 from the TF frame into the camera. A stereo pair shares its first camera's frame."""
 
-    def turn(stream: int) -> Array:
-        with _blaming(stream):
-            return rectifying_turn(infos[stream])
+    def rotation(stream: int) -> Array:
+        with _naming_camera(stream):
+            return rectification_rotation(infos[stream])
 
     if not is_stereo:
-        return turn(stream) if is_rectified else np.eye(4)
-    first = min((COLOR, DEPTH), key=lambda each: np.abs(stereo_shift(infos[each])).sum())
-    pose = turn(first)
-    pose[:3, 3] = stereo_shift(infos[stream])
-    return pose if is_rectified else turn(stream).T @ pose
+        return rotation(stream) if is_rectified else np.eye(4)
+    first = min((COLOR, DEPTH), key=lambda each: np.abs(stereo_translation(infos[each])).sum())
+    pose = rotation(first)
+    pose[:3, 3] = stereo_translation(infos[stream])
+    return pose if is_rectified else rotation(stream).T @ pose
 
 
 @contextmanager
-def _blaming(stream: int) -> Iterator[None]:
+def _naming_camera(stream: int) -> Iterator[None]:
     try:
         yield
     except InputError as error:

@@ -20,7 +20,7 @@ def are_rectified(
     """For colour and depth. `choices` are the settings: auto, true or false."""
     names = [without_transport(topic).rpartition("/")[2] for topic in topics]
     color, depth = (not {"rect", "rectified"}.isdisjoint(name.split("_")) for name in names)
-    is_misnamed = names[COLOR] == _REALSENSE_NAME and _plans_no_rectification(infos[COLOR])
+    is_misnamed = names[COLOR] == _REALSENSE_NAME and _has_identity_rectification(infos[COLOR])
     color = _chosen(choices[COLOR], color and not is_misnamed)
     if is_misnamed and names[COLOR] == names[DEPTH] and infos[COLOR] == infos[DEPTH]:
         depth = color
@@ -31,7 +31,7 @@ def _chosen(choice: str, guess: bool) -> bool:
     return guess if choice == "auto" else choice == "true"
 
 
-def _plans_no_rectification(info: CameraInfo) -> bool:
-    """Whether P is a mere copy of K, and R turns nothing."""
+def _has_identity_rectification(info: CameraInfo) -> bool:
+    """Whether P is a copy of K, and R is the identity."""
     is_unturned = not any(info.r) or np.allclose(info.r, np.eye(3).ravel())
     return is_unturned and np.allclose(projection(info)[:, :3].ravel(), info.k)

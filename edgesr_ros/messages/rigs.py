@@ -79,7 +79,7 @@ def _info(source: Any, stream: int | None, size: tuple[int, int] | None = None) 
 def _rectified(
     preset: Preset, infos: tuple[CameraInfo, CameraInfo], settings: Settings
 ) -> tuple[bool, bool]:
-    """As the node would judge by the preset's topics, if they all agree."""
+    """Whether each image is rectified, going by the preset's topic names, which must agree."""
     choices = settings.color_rectified, settings.depth_rectified
     topics = product(*(preset.topics.get(f"{name}_topic", ("",)) for name in ("color", "depth")))
     first, *others = {are_rectified(each, infos, choices) for each in topics}

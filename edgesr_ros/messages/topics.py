@@ -1,4 +1,4 @@
-"""What ROS's naming conventions say of an image topic."""
+"""ROS's naming conventions for image topics."""
 
 COLOR, DEPTH = 0, 1  # the two streams, as indices
 STREAM_NAMES = ("colour", "depth")

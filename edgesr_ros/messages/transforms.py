@@ -37,12 +37,12 @@ class _Link:
 
     def __init__(self) -> None:
         self.history: list[Message] = []
-        self._before_reset: list[Message] = []  # for images that the new clock has overtaken
+        self._before_reset: list[Message] = []  # for images still stamped before a clock reset
 
     def add(self, transform: Message, *, is_static: bool) -> None:
         history, stamp = self.history, stamp_of(transform)
         if is_static or stamp == 0:
-            self.history, self._before_reset = [transform, transform], []  # twice, as it is at rest
+            self.history, self._before_reset = [transform, transform], []  # two equal poses: static
         elif history and stamp < stamp_of(history[-1]) - RESET:
             self.history, self._before_reset = [transform], history
         else:
@@ -53,7 +53,7 @@ class _Link:
             del history[:-HISTORY]
 
     def pose_at(self, stamp: int) -> Array | None:
-        """None if it moves, and has no value near the stamp. Ask in the images' order."""
+        """None if the frame moves and has no pose near the stamp. Call it for images in order."""
         old, newest = self._before_reset, stamp_of(self.history[-1])
         if old and stamp > newest + MAX_AGE and abs(stamp - stamp_of(old[-1])) < RESET:
             return _interpolated(old, stamp)
@@ -70,7 +70,7 @@ def _interpolated(history: list[Message], stamp: int) -> Array | None:
     start, end = (stamp_of(history[i]) for i in (index - 1, index))
     before, after = (pose_of(history[i].transform) for i in (index - 1, index))
     was_at_rest = index > 1 and np.array_equal(before, pose_of(history[index - 2].transform))
-    # A frame at rest that is calibrated anew jumps; it did not start to move before.
+    # A static frame that is recalibrated jumps to its new pose, so do not interpolate.
     if np.array_equal(before, after) or (was_at_rest and start <= stamp < end):
         return before
     if not start - MAX_AGE <= stamp <= end + MAX_AGE:
@@ -91,8 +91,8 @@ class TransformTree:
         for transform in message.transforms:
             self._links[_child(transform)].add(transform, is_static=is_static)
 
-    def introduce(self, message: Message) -> None:
-        """Adds only frames that are new: a first value may serve early, a change may not."""
+    def add_new_frames(self, message: Message) -> None:
+        """Adds only unknown frames: a first transform also applies to earlier images."""
         for transform in message.transforms:
             if _child(transform) not in self._links:
                 self._links[_child(transform)].add(transform, is_static=False)

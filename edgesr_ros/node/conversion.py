@@ -1,4 +1,4 @@
-"""What is particular to rclpy's messages."""
+"""Conversions that are specific to rclpy's message classes."""
 
 import array
 from importlib import import_module
@@ -28,7 +28,7 @@ ENCODER = Encoder(message_class, _sequence)
 
 
 def decode_any_color(message: Message) -> Bytes:
-    """Hands an encoding that we do not know to cv_bridge, if that is there and works."""
+    """Falls back to cv_bridge for an unknown encoding, if cv_bridge is installed and works."""
     try:
         return decode_color(message)
     except UnknownEncodingError as unknown:

@@ -1,4 +1,4 @@
-"""Everything that the node listens to, and the pairs that come of it."""
+"""The node's subscriptions to images, camera infos and TF, and the pairing of the images."""
 
 import math
 from collections.abc import Callable
@@ -12,38 +12,38 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from edgesr_ros.core.geometry.camera import Camera
 from edgesr_ros.errors import InputError
-from edgesr_ros.messages.calibration import Calibration, Placement
+from edgesr_ros.messages.calibration import CalibrationStore, Placement
 from edgesr_ros.messages.header import Message, stamp_of
-from edgesr_ros.messages.pairing import Pair, Pairing
+from edgesr_ros.messages.pairing import ImagePair, Pairing
 from edgesr_ros.messages.topics import COLOR
 from edgesr_ros.node.subscription import Subscription
 from edgesr_ros.node.topics import STREAM_TRANSPORTS, Topics
 from edgesr_ros.settings import RigSettings, Settings
 
 QUEUE_SIZE = 15  # images per stream: half a second at 30 Hz
-INFO_PATIENCE = 0.01  # seconds to wait for an image's own info
-CALIBRATION_PATIENCE = 0.3  # seconds to wait for a first info or transform
+INFO_TIMEOUT = 0.01  # seconds to wait for the camera info with an image's stamp
+CALIBRATION_TIMEOUT = 0.3  # seconds to wait for a first info or transform
 PAIRING_SETTINGS = ("max_skew", "stamp_offset")
 
 
-class Inputs:
+class NodeInputs:
     def __init__(
         self,
         node: Node,
         topics: Topics,
         settings: Settings,
-        on_pair: Callable[["Inputs", Pair], None],
+        on_pair: Callable[["NodeInputs", ImagePair], None],
         on_color_info: Callable[[int], None],
     ) -> None:
-        """`on_color_info` takes its stamp. Nothing is heard until `follow` is called."""
+        """`on_color_info` takes the info's stamp. `update` subscribes to the images and infos."""
         self.topics, self._node, self._on_pair = topics, node, on_pair
         self._on_color_info = on_color_info
         self.reads_images = False
         self._changed = Condition()  # guards the calibration, which the worker reads
-        self._calibration = Calibration(topics.images, topics.infos)
+        self._calibration = CalibrationStore(topics.images, topics.infos)
         self._calibration.configure(settings)
         self._settings, self.pairing = settings, Pairing(settings, QUEUE_SIZE)
-        self._tf = self._listen_to_tf()
+        self._tf = self._subscribe_to_tf()
         self.infos = [
             Subscription(node, topic, partial(self._add_info, stream), ())
             for stream, topic in enumerate(topics.infos)
@@ -54,7 +54,7 @@ class Inputs:
         ]
 
     def configure(self, settings: Settings, files: set[str]) -> None:
-        """Leaves alone what the change does not concern. `files` are settings to read again."""
+        """Resets only what the change affects. `files` names the file settings to reload."""
         rig = settings.part(RigSettings)
         if rig != self._settings.part(RigSettings) or files & rig.keys():
             with self._changed:
@@ -63,14 +63,14 @@ class Inputs:
             self.pairing = Pairing(settings, QUEUE_SIZE)
         self._settings = settings
 
-    def follow(self, *, reads_images: bool) -> None:
+    def update(self, *, reads_images: bool) -> None:
         """The calibration is always read, so that it is current when images are wanted again."""
         if reads_images != self.reads_images:
             self.reads_images, self.pairing = reads_images, Pairing(self._settings, QUEUE_SIZE)
         for info in self.infos:
-            info.follow()
+            info.update()
         for image in self.images:
-            image.follow(listens=reads_images)
+            image.update(is_wanted=reads_images)
 
     def close(self) -> None:
         for subscription in (*self.infos, *self.images):
@@ -78,28 +78,28 @@ class Inputs:
         for listener in self._tf:
             self._node.destroy_subscription(listener)
 
-    def locate(self, pair: Pair) -> Placement:
-        """As `Calibration.locate`, but it waits a little: images may overtake their calibration."""
+    def locate(self, pair: ImagePair) -> Placement:
+        """Like `CalibrationStore.locate`, but waits briefly for a late info or transform."""
         with self._changed:
-            self._changed.wait_for(lambda: not self._calibration.expects_info(pair), INFO_PATIENCE)
-            found = self._changed.wait_for(lambda: self._try_locate(pair), CALIBRATION_PATIENCE)
+            self._changed.wait_for(lambda: not self._calibration.expects_info(pair), INFO_TIMEOUT)
+            found = self._changed.wait_for(lambda: self._try_locate(pair), CALIBRATION_TIMEOUT)
             return found or self._calibration.locate(pair)
 
     @property
-    def knows_color(self) -> bool:
-        return bool(self._settings.color_info) or self.infos[COLOR].last_heard > -math.inf
+    def has_color_info(self) -> bool:
+        return bool(self._settings.color_info) or self.infos[COLOR].last_received > -math.inf
 
     def color_camera(self, stamp: int) -> tuple[Camera, str]:
         with self._changed:
             return self._calibration.color_camera(stamp)
 
-    def _try_locate(self, pair: Pair) -> Placement | None:
+    def _try_locate(self, pair: ImagePair) -> Placement | None:
         try:
             return self._calibration.locate(pair)
         except InputError:
             return None
 
-    def _listen_to_tf(self) -> list[Any]:
+    def _subscribe_to_tf(self) -> list[Any]:
         if not find_spec("tf2_msgs"):
             self._node.get_logger().info("tf2_msgs is missing, so two frames need an extrinsic.")
             return []

@@ -35,14 +35,14 @@ def declare_settings(node: Node, defaults: Mapping[str, Any]) -> Settings:
             values[name] = node.declare_parameter(name, default, _descriptor(name)).value
         except InvalidParameterValueException as error:
             raise InputError(f"Correct the parameter {name}: {error.args[0]}") from error
-    # rclpy ignores a mistyped name without a word, and has no public list of them.
+    # rclpy silently ignores an override with a mistyped name, and has no public list of overrides.
     for name in getattr(node, "_parameter_overrides", {}):
         if not node.has_parameter(name) and "." not in name:
             try:
                 parse_settings({name: None})
             except InputError as error:
                 node.get_logger().warning(str(error))
-    # A file's empty list arrives as unset.
+    # An empty list in a parameter file arrives as None.
     return _changed(Settings(), {name: v for name, v in values.items() if v is not None})
 
 
@@ -51,7 +51,8 @@ def watch_settings(
 ) -> None:
     """Changes go to `apply`, which refuses one by raising.
 
-    It also takes the settings whose file is to be read: the same name may hold something new.
+    Its second argument names the file settings that were set. Those files must be reloaded even if
+    the path is unchanged, as their content may be new.
     """
 
     def on_change(parameters: list[Parameter]) -> SetParametersResult:
@@ -81,7 +82,7 @@ def _changed(settings: Settings, changes: dict[str, Any]) -> Settings:
         if value is None:  # rclpy would delete the parameter for good
             raise InputError(f"{name} cannot be unset; give a value, or empty text for none.")
     settings = replace(settings, **changes)
-    # Reading a pipe would never end. Unlike pathlib, these raise for no text.
+    # Reading a pipe could block for ever. Unlike pathlib, os.path never raises for an odd path.
     if (path := changes.get("weights")) and not isfile(expanduser(path)):  # noqa: PTH111, PTH113
         raise InputError(f"weights is {path!r}, which is not a file; check the path.")
     for name in changes.keys() & POSE_SETTINGS:

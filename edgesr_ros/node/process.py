@@ -1,4 +1,4 @@
-"""A node's life as a process: a slow start, spinning, and a clean stop at any moment."""
+"""Runs a node as a process: it prepares, spins, and stops cleanly at a signal in any phase."""
 
 import os
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from edgesr_ros.errors import InputError
 from edgesr_ros.node.transport import use_transport_profile
 from edgesr_ros.signals import when_stopped
 
-STOP_LATENCY = 0.1  # seconds between two looks at whether a signal came
+STOP_POLL_PERIOD = 0.1  # seconds between checks for a stop signal
 
 
 def require_ros() -> None:
@@ -25,7 +25,7 @@ def require_ros() -> None:
 def spin(create_node: Callable[[], Any], arguments: list[str]) -> None:
     """Runs a node until a signal ends the process.
 
-    The node has a `prepare`, which may be slow but leaves ROS alone, and then a `start`.
+    It calls the node's `prepare`, which may be slow but must not use ROS, and then its `start`.
     """
     import rclpy
 
@@ -38,7 +38,7 @@ def spin(create_node: Callable[[], Any], arguments: list[str]) -> None:
                 _prepare(node, stop)
                 if not stop.is_set():
                     node.start()
-                    _serve(node, stop)
+                    _spin_until_stopped(node, stop)
             finally:
                 node.destroy_node()  # or DDS leaves its shared memory behind
         finally:
@@ -64,15 +64,15 @@ def _create(create_node: Callable[[], Any], arguments: list[str]) -> Any:
 
 
 def _prepare(node: Any, stop: Event) -> None:
-    """On a thread of its own, since Python hears no signal while this one is in the compiler."""
+    """Uses another thread, as Python handles no signal while the main one is in the compiler."""
     preparation = ThreadPoolExecutor(1).submit(node.prepare)
     while not stop.is_set():
-        if wait([preparation], STOP_LATENCY).done:
+        if wait([preparation], STOP_POLL_PERIOD).done:
             preparation.result()
             return
 
 
-def _serve(node: Any, stop: Event) -> None:
+def _spin_until_stopped(node: Any, stop: Event) -> None:
     """Like `rclpy.spin`, but service callbacks run on another thread.
 
     A parameter change can take seconds, and must not block the images. MultiThreadedExecutor would
@@ -95,7 +95,7 @@ def _serve(node: Any, stop: Event) -> None:
 
     while not stop.is_set():
         try:
-            task, entity, _ = executor.wait_for_ready_callbacks(timeout_sec=STOP_LATENCY)
+            task, entity, _ = executor.wait_for_ready_callbacks(timeout_sec=STOP_POLL_PERIOD)
         except TimeoutException:
             continue
         if entity is not None and services.has_entity(entity):

@@ -1,4 +1,4 @@
-"""Finds out why nothing arrives."""
+"""Explains why no image pairs arrive."""
 
 import time
 from difflib import get_close_matches
@@ -6,21 +6,21 @@ from difflib import get_close_matches
 from rclpy.node import Node
 
 from edgesr_ros.messages.topics import STREAM_NAMES
-from edgesr_ros.node.inputs import Inputs
+from edgesr_ros.node.inputs import NodeInputs
 from edgesr_ros.node.subscription import Subscription
 from edgesr_ros.node.transport import PROFILE_VARIABLES, transport_profile
 
-SILENCE = 2.5  # seconds without input before it counts as a fault
+INPUT_TIMEOUT = 2.5  # seconds without input before it counts as a fault
 
 
-def explain_silence(node: Node, inputs: Inputs) -> str:
+def explain_silence(node: Node, inputs: NodeInputs) -> str:
     now, causes = time.monotonic(), []
     for name, image, info in zip(STREAM_NAMES, inputs.images, inputs.infos, strict=True):
-        if now - image.last_heard < SILENCE:
+        if now - image.last_received < INPUT_TIMEOUT:
             continue
         if not image.has_publisher:
             causes.append(_unpublished(node, name, image))
-        elif now - info.last_heard < SILENCE:
+        elif now - info.last_received < INPUT_TIMEOUT:
             export = " ".join(f"{name}={transport_profile()}" for name in PROFILE_VARIABLES)
             causes.append(
                 f"{info.topic} arrives but {image.topic} does not, so DDS is losing the large "
@@ -35,8 +35,8 @@ def explain_silence(node: Node, inputs: Inputs) -> str:
     return inputs.pairing.explain_mismatch()
 
 
-def explain_absence(node: Node, inputs: Inputs) -> str:
-    """What can be told without listening; empty if both cameras are there."""
+def explain_missing_publishers(node: Node, inputs: NodeInputs) -> str:
+    """Needs no subscription. Empty if both image topics have a publisher."""
     images = zip(STREAM_NAMES, inputs.images, strict=True)
     return " ".join(
         _unpublished(node, name, each) for name, each in images if not each.has_publisher

@@ -28,47 +28,49 @@ class Subscription:
         callback: Callable[[Message], None],
         transports: tuple[str, ...],
     ) -> None:
-        self.topic, self.has_publisher, self.last_heard = topic, False, -float("inf")
+        self.topic, self.has_publisher, self.last_received = topic, False, -float("inf")
         self.kinds = (IMAGE, COMPRESSED_IMAGE) if transports else (CAMERA_INFO,)
         self._node, self._callback = node, callback
         self._topics = [topic, *(f"{topic}/{name}" for name in transports)]
         kind = self.kinds[-1 if topic != without_transport(topic) else 0]
-        self._terms = topic, kind, True, False
+        self._config = topic, kind, True, False
         self._subscription: Any = None
 
-    def follow(self, *, listens: bool = True) -> None:
-        """Call it often: a camera may start late, or restart with other settings."""
-        offer = next(filter(None, map(self._offer, self._topics)), None)
+    def update(self, *, is_wanted: bool = True) -> None:
+        """Call it periodically: a camera may start late, or restart with another type or QoS."""
+        offer = next(filter(None, map(self._offered_config, self._topics)), None)
         self.has_publisher = offer is not None
-        if listens and self._subscription and offer in (None, self._terms):
+        if is_wanted and self._subscription and offer in (None, self._config):
             return
         self.close()
-        if not listens:
+        if not is_wanted:
             return
-        self._terms = topic, kind, is_reliable, is_latched = offer or self._terms
+        self._config = topic, kind, is_reliable, is_latched = offer or self._config
         qos = QoSProfile(
             depth=5,
             reliability=ReliabilityPolicy["RELIABLE" if is_reliable else "BEST_EFFORT"],
             durability=DurabilityPolicy["TRANSIENT_LOCAL" if is_latched else "VOLATILE"],
         )
-        self._subscription = self._node.create_subscription(_CLASSES[kind], topic, self._hear, qos)
+        self._subscription = self._node.create_subscription(
+            _CLASSES[kind], topic, self._on_message, qos
+        )
 
     def close(self) -> None:
         if self._subscription:
             self._node.destroy_subscription(self._subscription)
             self._subscription = None
 
-    def _offer(self, topic: str) -> tuple[str, str, bool, bool] | None:
+    def _offered_config(self, topic: str) -> tuple[str, str, bool, bool] | None:
         publishers = self._node.get_publishers_info_by_topic(topic)
         publishers = [publisher for publisher in publishers if publisher.topic_type in self.kinds]
         if not publishers:
             return None
         profiles = [publisher.qos_profile for publisher in publishers]
         is_reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in profiles)
-        # An info may be sent only once, and an image before the node's first listener is known.
+        # Transient-local durability delivers an info or image that was sent before we subscribed.
         is_latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in profiles)
         return topic, publishers[0].topic_type, is_reliable, is_latched
 
-    def _hear(self, message: Message) -> None:
-        self.last_heard = time.monotonic()
+    def _on_message(self, message: Message) -> None:
+        self.last_received = time.monotonic()
         self._callback(message)

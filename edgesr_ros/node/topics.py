@@ -8,7 +8,7 @@ from rclpy.node import Node
 from edgesr_ros.errors import InputError
 from edgesr_ros.messages.topics import info_beside
 
-# In order of preference: depth must come without loss.
+# In order of preference: the lossless transports come first.
 STREAM_TRANSPORTS = ("zstd", "compressed"), ("zstd", "compressedDepth", "compressed")
 
 
@@ -19,7 +19,7 @@ class Topics(NamedTuple):
 
 class TopicChooser:
     def __init__(self, node: Node, alternatives: Mapping[str, tuple[str, ...]]) -> None:
-        """`alternatives` are by input, such as color/image_raw, and take the place of its name."""
+        """`alternatives` maps an input, such as color/image_raw, to the topics to try instead."""
         self._node, self._named = node, set(alternatives)
         self._choices = {
             name: self._expanded(name, alternatives.get(name, ()))
@@ -29,7 +29,7 @@ class TopicChooser:
         self._chosen = {name: choices[0] for name, choices in self._choices.items()}
 
     def choose(self) -> Topics:
-        """The first alternatives that are published; while none is, the choice stands."""
+        """Each input's first topic that has a publisher, or its previous choice if none has."""
         for name, choices in self._choices.items():
             if len(choices) > 1:
                 self._chosen[name] = next(filter(self._is_published, choices), self._chosen[name])

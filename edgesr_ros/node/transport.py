@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edgesr_ros.files.presets import config_folder
 
-# Fast DDS 3, from Kilted on, renamed the variable, and the file that it seeks where it is run.
+# Fast DDS 3, from Kilted on, renamed the variable, and the default file in the working folder.
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 DEFAULT_PROFILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
 

@@ -22,12 +22,12 @@ class Worker(Generic[Item]):
             self._newest = item
             self._changed.notify()
 
-    def stop(self, patience: float | None = None) -> None:
-        """Waits for the item in hand, for at most `patience` seconds."""
+    def stop(self, timeout: float | None = None) -> None:
+        """Waits for the current item, for at most `timeout` seconds."""
         with self._changed:
             self._is_stopping = True
             self._changed.notify()
-        self._thread.join(patience)
+        self._thread.join(timeout)
 
     def _run(self) -> None:
         while True:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from edgesr_ros.errors import InputError
 from edgesr_ros.messages.header import SECOND
-from edgesr_ros.messages.pacing import Pacer
 from edgesr_ros.messages.pairing import pair_stamps
+from edgesr_ros.messages.rate_limit import RateLimiter
 from edgesr_ros.settings import Settings
 
 UNIT = 1 / 5000
@@ -16,23 +16,23 @@ UNIT = 1 / 5000
 _LINE = r"\s*(\d{1,12}(?:\.\d{0,24})?(?:[eE][-+]?0?\d)?)\s+([^\s#].*?)(?:\s+#.*)?\s*"
 
 
-class Entry(NamedTuple):
+class ListEntry(NamedTuple):
     stamp: int
-    label: str  # the stamp as written but for any exponent, which names the output files
+    label: str  # the stamp as written, with any exponent expanded; it names the output files
     path: Path
 
 
-def read_pairs(folder: Path, settings: Settings) -> list[tuple[Entry, Entry]]:
+def read_pairs(folder: Path, settings: Settings) -> list[tuple[ListEntry, ListEntry]]:
     colors, depths = _read_list(folder / "rgb.txt"), _read_list(folder / "depth.txt")
     indices = pair_stamps([e.stamp for e in colors], [e.stamp for e in depths], settings)
     if not indices:
         raise InputError(f"No stamps of rgb.txt and depth.txt in {folder} pair; raise max_skew.")
-    pacer = Pacer(settings.max_rate)
-    return [(colors[i], depths[j]) for i, j in indices if pacer.admits(colors[i].stamp)]
+    limiter = RateLimiter(settings.max_rate)
+    return [(colors[i], depths[j]) for i, j in indices if limiter.accepts(colors[i].stamp)]
 
 
-def write_lists(folder: Path, pairs: list[tuple[Entry, Entry]]) -> None:
-    """`Entry.path` is relative to `folder` here."""
+def write_lists(folder: Path, pairs: list[tuple[ListEntry, ListEntry]]) -> None:
+    """`ListEntry.path` is relative to `folder` here."""
     colors, depths = (
         [f"{e.label} {e.path.as_posix()}" for e in side] for side in zip(*pairs, strict=True)
     )
@@ -44,14 +44,14 @@ def write_lists(folder: Path, pairs: list[tuple[Entry, Entry]]) -> None:
     (folder / "associations.txt").write_text(associations)
 
 
-def _read_list(path: Path) -> list[Entry]:
+def _read_list(path: Path) -> list[ListEntry]:
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except (OSError, UnicodeError) as error:
         raise InputError(
             f"Cannot read {path} ({error}); a TUM-layout folder has rgb.txt and depth.txt in UTF-8."
         ) from error
-    entries: dict[int, Entry] = {}
+    entries: dict[int, ListEntry] = {}
     for number, line in enumerate(lines, 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
@@ -61,7 +61,7 @@ def _read_list(path: Path) -> list[Entry]:
         seconds = Decimal(match[1])
         stamp = int(seconds * SECOND)
         label = f"{seconds:f}" if "e" in match[1].lower() else match[1]
-        entry = Entry(stamp, label, path.parent / match[2].replace("\\", "/"))
+        entry = ListEntry(stamp, label, path.parent / match[2].replace("\\", "/"))
         if entries.setdefault(stamp, entry).path != entry.path:
             raise InputError(f"Line {number} of {path} repeats the stamp {match[1]}; remove one.")
     if not entries:

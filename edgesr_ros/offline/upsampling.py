@@ -1,4 +1,4 @@
-"""The node's job, for image files and TUM-layout folders."""
+"""Upsamples image files and TUM-layout folders."""
 
 import shutil
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from edgesr_ros.messages.encoding import MILLIMETRE
 from edgesr_ros.messages.header import SECOND
 from edgesr_ros.messages.losses import Losses, Overflow, count_empty, count_overflow
 from edgesr_ros.offline import tum
-from edgesr_ros.offline.shots import Shot, ShotReader
+from edgesr_ros.offline.loading import ImageFileReader, LoadedImages
 from edgesr_ros.settings import AlgorithmSettings, Settings
 from edgesr_ros.upsampler import Upsampler
 
@@ -34,48 +34,48 @@ def upsample_images(
     """The result, the content of a file with the given suffix, and cautions for the user."""
     if suffix not in DEPTH_SUFFIXES:
         raise InputError(f"A {suffix!r} file cannot hold depth; use {', '.join(DEPTH_SUFFIXES)}.")
-    reader = ShotReader(settings)
+    reader = ImageFileReader(settings)
     if suffix == ".ply" and not reader.is_calibrated:
         raise InputError("Points need a calibration; give --color-info, --depth-info, --extrinsic.")
     if settings.output_encoding == "32FC1" and suffix == ".png":
         raise InputError("A PNG cannot hold 32FC1; name the output .tiff or .npy.")
     is_counted = suffix == ".png" or settings.output_encoding == "16UC1"
-    shot = reader.read(color, depth)
-    if shot.rig:
-        _refuse_eight_bits(shot.depth, depth)
-    elif is_counted and shot.depth.dtype.kind == "f":
-        depth_in_metres(shot.depth, settings)  # the unit matters here, so millimetres are refused
+    images = reader.read(color, depth)
+    if images.rig:
+        _refuse_eight_bits(images.depth, depth)
+    elif is_counted and images.depth.dtype.kind == "f":
+        depth_in_metres(images.depth, settings)  # the unit matters here, so millimetres are refused
     upsampler = Upsampler(**settings.part(AlgorithmSettings))
-    result = upsampler(shot.color, shot.depth, shot.rig)
-    cautions = [*shot.cautions, *upsampler.cautions, (result.alignment or Alignment()).warning]
-    cautions += count_empty(shot.depth, result).warnings()
+    result = upsampler(images.color, images.depth, images.rig)
+    cautions = [*images.cautions, *upsampler.cautions, (result.alignment or Alignment()).warning]
+    cautions += count_empty(images.depth, result).warnings()
     if result.camera and suffix == ".ply":
         points = colored_points(result.depth, result.color, result.camera)
         return result, encode_ply(points), cautions
     if not is_counted:
         return result, encode_file(result.depth, suffix), cautions
-    counts, loss = _sixteen_bits(result, shot, settings)
+    counts, loss = _sixteen_bits(result, images, settings)
     return result, encode_file(counts, suffix), [*cautions, loss]
 
 
-def _sixteen_bits(result: Result, shot: Shot, settings: Settings) -> tuple[Array, str]:
+def _sixteen_bits(result: Result, images: LoadedImages, settings: Settings) -> tuple[Array, str]:
     """Millimetres, or uncalibrated integers in their own unit; and a warning of what is lost."""
-    given_unit = 1 if shot.rig else metres_per_unit(shot.depth, settings)
-    keeps_unit = shot.rig is None and shot.depth.dtype.kind != "f"
+    given_unit = 1 if images.rig else metres_per_unit(images.depth, settings)
+    keeps_unit = images.rig is None and images.depth.dtype.kind != "f"
     unit = given_unit if keeps_unit else MILLIMETRE
     counts = to_counts(result.depth, unit / given_unit)
     cure = f"write floats to a .tiff or .npy file, {_UNIT_CURE}"
     loss = count_overflow(result.depth, unit / given_unit).warning(unit, cure)
     if loss and not counts.any():
         raise InputError(loss)
-    if keeps_unit and shot.depth.dtype == np.uint8:
+    if keeps_unit and images.depth.dtype == np.uint8:
         counts = counts.clip(max=255).astype(np.uint8)
     return counts, loss
 
 
 def upsample_sequence(
     folder: Path,
-    pairs: list[tuple[tum.Entry, tum.Entry]],
+    pairs: list[tuple[tum.ListEntry, tum.ListEntry]],
     out: Path,
     settings: Settings,
     stop: Event,
@@ -86,7 +86,7 @@ def upsample_sequence(
     """
     if settings.output_encoding == "32FC1":
         raise InputError("A TUM-layout folder cannot hold 32FC1; set output_encoding to auto.")
-    reader, written, overflow, empty = ShotReader(settings), [], Overflow(), Losses()
+    reader, written, overflow, empty = ImageFileReader(settings), [], Overflow(), Losses()
     cautions: dict[str, None] = {}
     lost = 0
     # It is given metres, which must not be scaled again.
@@ -96,13 +96,13 @@ def upsample_sequence(
         for name in ("rgb", "depth"):
             (draft / name).mkdir(parents=True)
         for color, depth in pairs:
-            shot = reader.read(color.path, depth.path)
-            _refuse_eight_bits(shot.depth, depth.path)
-            metres = depth_in_metres(shot.depth, settings)
-            result = upsampler(shot.color, metres, shot.rig, color.stamp / SECOND)
+            images = reader.read(color.path, depth.path)
+            _refuse_eight_bits(images.depth, depth.path)
+            metres = depth_in_metres(images.depth, settings)
+            result = upsampler(images.color, metres, images.rig, color.stamp / SECOND)
             depth_path = Path("depth", f"{depth.label}.png")
             (draft / depth_path).write_bytes(encode_file(to_counts(result.depth, tum.UNIT), ".png"))
-            if np.array_equal(result.color, shot.color) and not shot.is_tagged:
+            if np.array_equal(result.color, images.color) and not images.is_tagged:
                 color_path = Path("rgb", color.label + color.path.suffix)
                 shutil.copyfile(color.path, draft / color_path)
             else:
@@ -110,8 +110,8 @@ def upsample_sequence(
                 (draft / color_path).write_bytes(encode_file(result.color, ".png"))
             written.append((color._replace(path=color_path), depth._replace(path=depth_path)))
             overflow += count_overflow(result.depth, tum.UNIT)
-            empty += count_empty(shot.depth, result)
-            cautions |= dict.fromkeys((*shot.cautions, *upsampler.cautions))
+            empty += count_empty(images.depth, result)
+            cautions |= dict.fromkeys((*images.cautions, *upsampler.cautions))
             alignment = result.alignment or Alignment()
             lost += alignment.is_lost
             cautions |= {alignment.warning: None} if alignment.is_color_stuck else {}

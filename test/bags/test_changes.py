@@ -102,5 +102,5 @@ def test_a_clock_reset_does_not_bring_back_a_replaced_info():
     for version in range(2):
         infos.add(color_info(version, START + version * 10 * PERIOD))
         infos.of(picture(START + version * 10 * PERIOD))
-    assert infos.is_overtaken_by(picture(START))
+    assert infos.is_pending_for(picture(START))
     assert infos.of(picture(START)).k[2] == 81

@@ -26,7 +26,7 @@ from recordings import (
 )
 
 from edgesr_ros.bags.writer import BagWriter
-from edgesr_ros.messages.calibration import Calibration
+from edgesr_ros.messages.calibration import CalibrationStore
 
 DEPTH = "/edgesr/depth/image_rect"
 
@@ -216,9 +216,9 @@ def test_report_keeps_a_bags_name_as_text(edgesr):
 
 
 def test_losses_and_cautions_are_told_once(edgesr, monkeypatch):
-    locate = Calibration.locate
+    locate = CalibrationStore.locate
     monkeypatch.setattr(
-        Calibration,
+        CalibrationStore,
         "locate",
         lambda self, pair: replace(locate(self, pair), cautions=(f"Odd by {pair.stamp}.",)),
     )

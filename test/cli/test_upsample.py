@@ -13,7 +13,7 @@ from edgesr_ros.files.calibration import read_calibration
 from edgesr_ros.files.output import write_file
 from edgesr_ros.lab.demo import motorcycle
 from edgesr_ros.lab.simulation.tof import rigid_transform
-from edgesr_ros.offline.shots import ShotReader
+from edgesr_ros.offline.loading import ImageFileReader
 
 
 @pytest.fixture
@@ -141,12 +141,12 @@ def test_tum_lists_may_have_exponents_and_comments(edgesr):
 
 
 def test_sigterm_keeps_a_folders_finished_frames(edgesr, monkeypatch):
-    def read(self, *paths, read=ShotReader.read):
+    def read(self, *paths, read=ImageFileReader.read):
         signal.raise_signal(signal.SIGTERM)
         return read(self, *paths)
 
     tum_folder(["1.0 {}", "1.1 {}"])
-    monkeypatch.setattr(ShotReader, "read", read)
+    monkeypatch.setattr(ImageFileReader, "read", read)
     assert "1 finished frames are in out.partial" in edgesr("upsample", "in", "out", fails=True)
     assert len(Path("out.partial/associations.txt").read_text().splitlines()) == 1
 

@@ -5,10 +5,10 @@ from recordings import PERIOD, RIG, START, image
 from edgesr_ros.core.result import Result
 from edgesr_ros.messages.calibration import Frame
 from edgesr_ros.messages.losses import LossCounter, Losses, count_overflow
-from edgesr_ros.messages.pairing import Pair, Pairing
+from edgesr_ros.messages.pairing import ImagePair, Pairing
 from edgesr_ros.settings import Settings
 
-PAIR = Pair(None, None, START, 0, START)
+PAIR = ImagePair(None, None, START, 0, START)
 
 
 def losses(given=2.0, made=2.0, encoding="auto", pair=PAIR, shade=100, counter=None):

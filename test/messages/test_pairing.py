@@ -73,7 +73,7 @@ def test_a_reset_while_colour_is_silent_casts_no_suspicion_on_the_clocks():
     alone = [(1, t, 300 + t) for t in range(0, 900, 30)]
     back = [(0, 900, 1200), (1, 900, 1200)]
     for events in both + alone[:10], both + alone, both + alone + back:
-        assert feed(events)[0].suspicion() == ""
+        assert feed(events)[0].clock_offset_warning() == ""
 
 
 def test_repeated_and_stale_stamps_are_dropped():
@@ -91,8 +91,8 @@ def test_another_clock_is_measured_and_can_be_offset():
 
 def test_an_offset_of_whole_frames_and_frozen_stamps_are_named():
     events = [event for t in range(0, 900, 30) for event in ((0, t, t), (1, t + 300, t))]
-    assert "stamp_offset to -0.300" in feed(events)[0].suspicion()
-    assert not feed(events, stamp_offset=-0.3)[0].suspicion()
+    assert "stamp_offset to -0.300" in feed(events)[0].clock_offset_warning()
+    assert not feed(events, stamp_offset=-0.3)[0].clock_offset_warning()
     assert "do not advance" in feed(3 * [(0, 5), (1, 5)])[0].explain_mismatch()
 
 

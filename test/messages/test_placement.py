@@ -26,9 +26,9 @@ from recordings import (
 
 from edgesr_ros import Camera, InputError, Rig
 from edgesr_ros.lab.simulation.tof import rigid_transform
-from edgesr_ros.messages.calibration import Calibration
+from edgesr_ros.messages.calibration import CalibrationStore
 from edgesr_ros.messages.overrides import RigOverrides
-from edgesr_ros.messages.pairing import Pair
+from edgesr_ros.messages.pairing import ImagePair
 from edgesr_ros.settings import RigSettings
 
 SAME = np.eye(4)
@@ -48,14 +48,14 @@ def stereo_info(stream, frame, shift=0.0):
 
 
 def locate(names, infos, between=None, color=None, **settings):
-    calibration = Calibration(tuple(f"/{n}/{name}" for n, name in enumerate(names)), ("", ""))
+    calibration = CalibrationStore(tuple(f"/{n}/{name}" for n, name in enumerate(names)), ("", ""))
     calibration.configure(RigSettings(**settings))
     for history, message in zip(calibration.infos, infos, strict=True):
         history.add(message)
     if between is not None:
         calibration.transforms.add(tf(("color", "depth", between)), is_static=True)
     images = [image(np.zeros((m.height, m.width), np.uint8), "mono8") for m in infos]
-    return calibration.locate(Pair(color or images[0], images[1], START, 0, START))
+    return calibration.locate(ImagePair(color or images[0], images[1], START, 0, START))
 
 
 def name_of(is_rectified):

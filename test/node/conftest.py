@@ -12,7 +12,7 @@ import pytest
 from recordings import PERIOD, START, STORE, recording
 
 _NAMESPACES = count()
-PATIENCE = 300  # seconds; it only ends a failed test, and a first start may have to compile
+TIMEOUT = 300  # seconds; it only ends a failed test, and a first start may have to compile
 
 
 class Process:
@@ -31,7 +31,7 @@ class Process:
     def stop(self, number=signal.SIGINT):
         self.popen.send_signal(number)
         try:
-            return self.popen.wait(PATIENCE)
+            return self.popen.wait(TIMEOUT)
         finally:
             self.popen.kill()
 
@@ -98,7 +98,7 @@ class Bench:
             self.node.destroy_publisher(self.publishers.popitem()[1])
 
     def until(self, condition, meanwhile=lambda: None):
-        limit = time.monotonic() + PATIENCE
+        limit = time.monotonic() + TIMEOUT
         while True:
             has_ended = self.processes and all(p.popen.poll() is not None for p in self.processes)
             if condition():

@@ -36,13 +36,13 @@ DEPTH = "edgesr/depth/image_rect"
 LATE_CALIBRATION_NODE = """
 import sys, time
 from edgesr_ros.cli import main
-from edgesr_ros.node.inputs import Inputs
+from edgesr_ros.node.inputs import NodeInputs
 
-def locate(self, pair, real=Inputs.locate):
+def locate(self, pair, real=NodeInputs.locate):
     time.sleep(1)
     return real(self, pair)
 
-Inputs.locate = locate
+NodeInputs.locate = locate
 main(sys.argv[1:])
 """
 

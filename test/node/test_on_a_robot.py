@@ -171,10 +171,10 @@ def test_a_latched_frame_waits_for_the_first_listener(bench):
 
 def test_a_listener_is_noticed_without_looking(bench):
     pytest.importorskip("rclpy.event_handler", reason="Humble has no such event")
-    from edgesr_ros.node.listeners import watched_publisher
+    from edgesr_ros.node.publisher import publisher_with_match_event
 
     counts = []
-    publisher = watched_publisher(
+    publisher = publisher_with_match_event(
         bench.node,
         sensor_msgs.Image,
         "a",

@@ -50,7 +50,7 @@ def stamps(pairs):
 def test_same_pairs_as_replay(
     bench, tmp_path, monkeypatch, periods, depth_latency, max_skew, has_message_filters
 ):
-    from edgesr_ros.node.inputs import Inputs
+    from edgesr_ros.node.inputs import NodeInputs
     from edgesr_ros.node.topics import Topics
 
     # An empty module: it can be found, but any use of it fails.
@@ -59,7 +59,7 @@ def test_same_pairs_as_replay(
     monkeypatch.setitem(sys.modules, "message_filters", stub if has_message_filters else None)
     records, settings = free_running_cameras(periods, depth_latency), Settings(max_skew=max_skew)
 
-    pairing = Inputs(bench.node, Topics(IMAGES, INFOS), settings, print, print).pairing
+    pairing = NodeInputs(bench.node, Topics(IMAGES, INFOS), settings, print, print).pairing
     live = [
         pair
         for topic, time, content in records

@@ -10,7 +10,7 @@ from recordings import PERIOD, RIG, SCENE, START, image, info, recording, write_
 
 from edgesr_ros.core.methods.align.status import Alignment
 from edgesr_ros.messages.calibration import Frame
-from edgesr_ros.messages.pairing import Pair
+from edgesr_ros.messages.pairing import ImagePair
 from edgesr_ros.report.corrections import Corrections
 from edgesr_ros.report.worth.flicker import FLICKER
 from edgesr_ros.report.worth.outlines import EDGE, FLYING
@@ -74,7 +74,7 @@ def test_what_was_not_measured_is_not_claimed():
 
 @pytest.mark.parametrize("count", [1, 9, 100, 5000])
 def test_a_long_recording_keeps_few_frames_from_all_over(count):
-    frame, even = Frame(None, None, RIG, "", Pair(None, None, 0, 0, 0)), EvenSample()
+    frame, even = Frame(None, None, RIG, "", ImagePair(None, None, 0, 0, 0)), EvenSample()
     for number in range(count):
         even.add(number, frame, SimpleNamespace(color=None))
     numbers = [sample.number for sample in even.samples]

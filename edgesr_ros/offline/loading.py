@@ -11,11 +11,11 @@ from edgesr_ros.files.images import Picture, read_color_picture, read_depth_pict
 from edgesr_ros.messages.overrides import CalibrationFile, RigOverrides
 from edgesr_ros.settings import RigSettings
 
-SHAPE_SLACK = 0.01  # beside a pixel's rounding, by which the shapes of one view may differ
+ASPECT_TOLERANCE = 0.01  # relative, on top of one pixel of rounding
 
 
 @dataclass(frozen=True)
-class Shot:
+class LoadedImages:
     color: Bytes
     depth: Array
     rig: Rig | None
@@ -23,7 +23,7 @@ class Shot:
     is_tagged: bool  # whether the colour file has an EXIF orientation
 
 
-class ShotReader:
+class ImageFileReader:
     def __init__(self, settings: RigSettings) -> None:
         self._overrides = RigOverrides(settings)
         missing = [f"--{name.replace('_', '-')}" for name in self._overrides.missing]
@@ -31,12 +31,12 @@ class ShotReader:
         if missing and (any(self._overrides.files) or settings.extrinsic):
             raise InputError(f"The calibration is incomplete; give {' and '.join(missing)} too.")
 
-    def read(self, color_path: Path, depth_path: Path) -> Shot:
+    def read(self, color_path: Path, depth_path: Path) -> LoadedImages:
         pictures = read_color_picture(color_path), read_depth_picture(depth_path)
         is_tagged = pictures[0].orientation != 1
         if not self.is_calibrated:
             cautions = _compare_views(*pictures, f"{color_path} and {depth_path}")
-            return Shot(pictures[0].upright, pictures[1].upright, None, cautions, is_tagged)
+            return LoadedImages(pictures[0].upright, pictures[1].upright, None, cautions, is_tagged)
         color, depth = map(_as_calibrated, pictures, filter(None, self._overrides.files))
         placement = self._overrides.place(None, color.shape, depth.shape)
         assert placement is not None
@@ -46,13 +46,15 @@ class ShotReader:
             for name, picture in zip(("colour", "depth"), pictures, strict=True)
             if picture.orientation != 1 and _keeps_shape(picture)
         ]
-        return Shot(color, depth, placement.rig, [*cautions, *placement.cautions], is_tagged)
+        return LoadedImages(
+            color, depth, placement.rig, [*cautions, *placement.cautions], is_tagged
+        )
 
 
 def _as_calibrated(picture: Picture, file: CalibrationFile) -> Array:
-    """The stored pixels, unless only the turned ones have the calibration's size."""
+    """The stored pixels, unless only the rotated ones have the calibration's size."""
     if not _keeps_shape(picture):
-        with suppress(InputError):  # then the stored ones are judged
+        with suppress(InputError):  # the stored pixels are checked later
             info = file.info((upright := picture.upright).shape)
             if (info.height, info.width) == upright.shape[:2]:
                 return upright
@@ -60,7 +62,7 @@ def _as_calibrated(picture: Picture, file: CalibrationFile) -> Array:
 
 
 def _keeps_shape(picture: Picture) -> bool:
-    """Whether sizes cannot tell the stored pixels from the upright ones."""
+    """Whether applying the EXIF orientation leaves the width and height unchanged."""
     return picture.orientation < 5 or picture.stored.shape[0] == picture.stored.shape[1]
 
 
@@ -75,7 +77,7 @@ def _compare_views(color: Picture, depth: Picture, names: str) -> list[str]:
             "if they fit as stored, remove the tag."
         )
     across, down = columns / width, rows / height
-    if abs(across - down) <= SHAPE_SLACK * across + 1 / min(width, height):
+    if abs(across - down) <= ASPECT_TOLERANCE * across + 1 / min(width, height):
         return cautions
     if (width - height) * (columns - rows) < 0:
         turned = ", after their EXIF orientation" if is_one_turned else ""

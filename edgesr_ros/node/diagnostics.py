@@ -1,4 +1,4 @@
-"""Tells how the node is doing: on /diagnostics always, and in the log when something is wrong."""
+"""Publishes the node's status on /diagnostics, and logs its faults and warnings."""
 
 import math
 import re
@@ -12,11 +12,16 @@ from rclpy.node import Node
 
 from edgesr_ros.core.methods.align.status import Alignment
 from edgesr_ros.messages.losses import Losses
-from edgesr_ros.node.figures import ALWAYS_LISTED
-from edgesr_ros.node.inputs import Inputs
-from edgesr_ros.node.silence import SILENCE, explain_absence, explain_silence, similar_topics
+from edgesr_ros.node.inputs import NodeInputs
+from edgesr_ros.node.metrics import ALWAYS_LISTED
+from edgesr_ros.node.silence import (
+    INPUT_TIMEOUT,
+    explain_missing_publishers,
+    explain_silence,
+    similar_topics,
+)
 
-WINDOW = SILENCE  # seconds that the figures cover
+WINDOW = INPUT_TIMEOUT  # seconds that the metrics cover
 REPEAT = 10.0  # seconds before the log repeats one kind of fault or loss
 PAUSED = "Paused, as enabled is false"
 WAITING = "Waiting for frames or a subscriber"
@@ -24,14 +29,14 @@ WAITING = "Waiting for frames or a subscriber"
 
 class Published(NamedTuple):
     at: float  # monotonic seconds
-    figures: dict[str, float]
+    metrics: dict[str, float]
     losses: Losses
     cautions: tuple[str, ...]
     alignment: Alignment
 
 
 class Throttle:
-    """Lets each kind of text pass once in a while. Texts that differ in numbers are of one kind."""
+    """Rate-limits log messages. Those that differ only in their numbers count as the same."""
 
     def __init__(self, seconds: float, max_kinds: int) -> None:
         self._seconds, self._max_kinds = seconds, max_kinds
@@ -46,7 +51,7 @@ class Throttle:
         return True
 
 
-class Health:
+class Diagnostics:
     def __init__(self, node: Node) -> None:
         self.frame_cautions: tuple[str, ...] = ()  # of the newest pair
         self.is_paused = False
@@ -54,33 +59,35 @@ class Health:
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._published: deque[Published] = deque(maxlen=400)
         self._counts: deque[tuple[float, int, int]] = deque(maxlen=4)
-        self._now_and_then, self._once = Throttle(REPEAT, 8), Throttle(math.inf, 100)
+        self._periodic, self._once = Throttle(REPEAT, 8), Throttle(math.inf, 100)
         self._started = self.last_paired = time.monotonic()
         self._fault, self._fault_at, self._failures, self._total = "", 0.0, 0, 0
 
-    def note_switch(self) -> None:
-        """Images begin or cease to be read, so what was known of them no longer counts."""
+    def reset_input_state(self) -> None:
+        """Call it when the image subscriptions start or stop: earlier faults no longer apply."""
         self.last_paired, self.frame_cautions, self._fault = time.monotonic(), (), ""
         self._counts.clear()
 
     def note_published(
         self,
-        figures: dict[str, float],
+        metrics: dict[str, float],
         losses: Losses,
         cautions: tuple[str, ...],
         alignment: Alignment | None,
     ) -> None:
-        published = Published(time.monotonic(), figures, losses, cautions, alignment or Alignment())
+        published = Published(time.monotonic(), metrics, losses, cautions, alignment or Alignment())
         self._published.append(published)
         self._total += 1
 
     def note_fault(self, fault: str, trace: str = "", *, is_dropped: bool = True) -> None:
-        """`trace` is for the log alone."""
+        """`trace` goes to the log, but not to /diagnostics."""
         self._fault, self._fault_at = fault, time.monotonic()
         self._failures += is_dropped
         self._log_fault(fault, trace)
 
-    def report(self, inputs: Inputs, device: str, dropped: int, cautions: tuple[str, ...]) -> None:
+    def report(
+        self, inputs: NodeInputs, device: str, dropped: int, cautions: tuple[str, ...]
+    ) -> None:
         now = time.monotonic()
         recent = [p for p in list(self._published) if now - p.at < WINDOW]
         recent = recent if inputs.reads_images else []
@@ -96,7 +103,7 @@ class Health:
             "dropped as faulty": self._failures,
             "device": device,
         }
-        lost = self._find_lost(recent)
+        lost = self._find_lost_alignment(recent)
         trouble = " ".join(filter(None, (fault, lost, *warnings)))
         level = DiagnosticStatus.WARN if trouble else DiagnosticStatus.OK
         state = "Publishing" if recent else WAITING
@@ -111,20 +118,22 @@ class Health:
         message.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(message)
 
-    def _find_fault(self, inputs: Inputs, now: float, is_publishing: bool) -> str:
+    def _find_fault(self, inputs: NodeInputs, now: float, is_publishing: bool) -> str:
         if self.is_paused:
             return ""
         fault = self._fault if now - self._fault_at < WINDOW else ""
         if not inputs.reads_images:
-            if now - self._started > SILENCE and (absence := explain_absence(self._node, inputs)):
+            if now - self._started > INPUT_TIMEOUT and (
+                absence := explain_missing_publishers(self._node, inputs)
+            ):
                 self._log_fault(fault := absence)
-        elif now - self.last_paired > SILENCE:
+        elif now - self.last_paired > INPUT_TIMEOUT:
             fault = explain_silence(self._node, inputs)
             if not is_publishing:
                 self._log_fault(fault)
-            elif self._now_and_then.passes(fault):  # from depth alone
+            elif self._periodic.passes(fault):  # still publishing, from depth only
                 self._node.get_logger().warning(fault)
-        elif not fault and (fault := inputs.pairing.suspicion()):
+        elif not fault and (fault := inputs.pairing.clock_offset_warning()):
             self._log_fault(fault)
         for info in inputs.infos:
             if info.topic in fault and not info.has_publisher:
@@ -132,8 +141,8 @@ class Health:
                 self._log_fault(f"Nothing publishes {info.topic} (similar: {similar}).")
         return fault
 
-    def _find_lost(self, recent: list[Published]) -> str:
-        """Of any recent frame, as each went out with wrong depth."""
+    def _find_lost_alignment(self, recent: list[Published]) -> str:
+        """Checks all recent frames, since each misaligned one was published with wrong depth."""
         lost = next((p.alignment.warning for p in recent if p.alignment.is_lost), "")
         if lost:
             self._log_fault(lost)
@@ -145,12 +154,12 @@ class Health:
         if recent and not (alignment := recent[-1].alignment).is_lost and alignment.warning:
             newest += (alignment.warning,)
         lasting = list(dict.fromkeys((*self.frame_cautions, *newest, *cautions)))
-        news = [*filter(self._now_and_then.passes, losses), *filter(self._once.passes, lasting)]
-        for warning in news:
+        pending = [*filter(self._periodic.passes, losses), *filter(self._once.passes, lasting)]
+        for warning in pending:
             self._node.get_logger().warning(warning)
         return losses + lasting
 
-    def _rates(self, inputs: Inputs, recent: list[Published], now: float) -> dict[str, object]:
+    def _rates(self, inputs: NodeInputs, recent: list[Published], now: float) -> dict[str, object]:
         counts = [stream.count for stream in inputs.pairing.streams]
         self._counts.append((now, counts[0], counts[1]))
         then, *earlier = self._counts[0]
@@ -164,13 +173,13 @@ class Health:
         return rates
 
     def _log_fault(self, fault: str, trace: str = "") -> None:
-        if self._now_and_then.passes(fault):
+        if self._periodic.passes(fault):
             self._node.get_logger().error(f"{fault}\n{trace}".strip())
 
 
 def _medians(recent: list[Published]) -> dict[str, object]:
     series: dict[str, list[float]] = {name: [] for name in ALWAYS_LISTED}
     for published in recent:
-        for name, figure in published.figures.items():
-            series.setdefault(name, []).append(figure)
+        for name, metric in published.metrics.items():
+            series.setdefault(name, []).append(metric)
     return {name: round(median(found), 2) if found else "-" for name, found in series.items()}

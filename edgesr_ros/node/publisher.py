@@ -1,4 +1,4 @@
-"""A publisher that tells at once when it gains or loses a listener."""
+"""A publisher that calls back as soon as it gains or loses a subscriber."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,11 +7,13 @@ from typing import Any
 
 from rclpy.node import Node
 
-QOS = 5  # reliable, which best-effort listeners can hear too
+QOS = 5  # reliable, which best-effort subscribers receive too
 
 
-def watched_publisher(node: Node, kind: Any, topic: str, on_change: Callable[[], None]) -> Any:
-    """Humble has no such event, and a middleware may lack it, so the node must look as well."""
+def publisher_with_match_event(
+    node: Node, kind: Any, topic: str, on_change: Callable[[], None]
+) -> Any:
+    """Humble and some middlewares lack the matched event, so the caller must also poll."""
     if find_spec("rclpy.event_handler"):
         from rclpy.event_handler import PublisherEventCallbacks, UnsupportedEventTypeError
 

@@ -1,4 +1,4 @@
-"""Keeps one Upsampler at work while the next one warms up."""
+"""Keeps the current Upsampler running while the one for new settings warms up."""
 
 import logging
 import sys
@@ -15,21 +15,21 @@ from edgesr_ros.node.worker import Worker
 from edgesr_ros.settings import AlgorithmSettings, Settings
 from edgesr_ros.upsampler import Upsampler
 
-# Seconds. A frame takes the GIL back after each kernel, and the compiler, being Python, would keep
-# it for 5 ms each time.
+# The GIL's switch interval during a warm-up, in seconds. A frame reacquires the GIL after each
+# kernel, and at Python's default it would wait 5 ms for the compiling thread every time.
 SWITCH_INTERVAL = 1e-4
 
-# The node tells an Upsampler's cautions in its own log, once.
+# The node logs an Upsampler's warnings itself, so Python's logging must not print them again.
 logging.getLogger(Upsampler.__module__).addHandler(logging.NullHandler())
 
 
-class Standby:
+class UpsamplerSwitcher:
     def __init__(self, settings: Settings) -> None:
         self.current = self._wanted = self._last_used = Upsampler(
             **settings.part(AlgorithmSettings)
         )
         self.current.warm_up()
-        to_counts(np.ones((2, 2), np.float32), 0.001)  # a kernel too
+        to_counts(np.ones((2, 2), np.float32), 0.001)  # compiles the encoder's kernel too
         self._failure = ""
         self._changed = Condition()
         self._worker = Worker(self._warm_up)
@@ -42,30 +42,30 @@ class Standby:
         return (*self.current.cautions, self._failure or waiting)
 
     def upsample(self, color: Array | None, depth: Array, rig: Rig, stamp: float) -> Result:
-        """The stream's next frame. New settings go on with what the old ones have learnt."""
+        """Upsamples the next frame. A new Upsampler takes over the previous one's stream state."""
         if (current := self.current) is not self._last_used:
             current.continue_stream(self._last_used)
             self._last_used = current
         return current(color, depth, rig, stamp)
 
     def build(self, settings: Settings, files: set[str]) -> Upsampler:
-        """An Upsampler for them, new only if need be, as to read `files`. It may refuse."""
+        """Reuses an Upsampler unless its settings differ or one of its `files` must be reloaded."""
         keywords = settings.part(AlgorithmSettings)
         for known in () if files & keywords.keys() else (self._wanted, self.current):
             if all(getattr(known.settings, name) == value for name, value in keywords.items()):
                 return known
         return Upsampler(**keywords)
 
-    def switch_to(self, upsampler: Upsampler, patience: float) -> None:
-        """Overtakes any earlier switch. Returns when it is done, or after `patience` seconds."""
+    def switch_to(self, upsampler: Upsampler, timeout: float) -> None:
+        """Supersedes any earlier switch. Returns when it is done, or after `timeout` seconds."""
         with self._changed:
             self._wanted, self._failure = upsampler, ""
             if upsampler is not self.current:
                 self._worker.submit(upsampler)
-            self._changed.wait_for(lambda: upsampler is self.current or self._failure, patience)
+            self._changed.wait_for(lambda: upsampler is self.current or self._failure, timeout)
 
     def _warm_up(self, upsampler: Upsampler) -> None:
-        if upsampler is self.current:  # wanted twice; it is at work now
+        if upsampler is self.current:  # submitted twice, and already in use
             return
         failure, interval = "", sys.getswitchinterval()
         sys.setswitchinterval(SWITCH_INTERVAL)

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from edgesr_ros.messages.pacing import Pacer
+from edgesr_ros.messages.rate_limit import RateLimiter
 
 
 def admitted(cap, seconds):
-    pacer = Pacer(cap)
-    return [n for n, time in enumerate(seconds) if pacer.admits(round(1e9 * (1e9 + time)))]
+    limiter = RateLimiter(cap)
+    return [n for n, time in enumerate(seconds) if limiter.accepts(round(1e9 * (1e9 + time)))]
 
 
 def camera(rate, seconds=120):
