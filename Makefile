@@ -2,10 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 JAZZY := .venv/jazzy
 
-.PHONY: demo test test-jazzy lint gpu arm
+.PHONY: demo quick test test-jazzy lint gpu arm
 
 demo: .venv/product
 	$(BIN)/edgesr demo
+
+# The core's behaviour, without data, ROS or training: about a minute once its kernels are compiled.
+quick: .venv/development
+	$(BIN)/pytest --quiet --exitfirst test/core/geometry test/core/methods test/test_docs.py \
+		--ignore test/core/methods/test_paper.py --ignore test/core/methods/test_completion_of_maps.py
 
 test: .venv/development
 	$(BIN)/pytest
@@ -21,11 +26,10 @@ lint: .venv/development
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# The GPU tests and benchmark, on generated frames. The CUDA version must match torch's.
+# The GPU tests and benchmark, on generated frames.
 gpu: .venv/product
-	$(BIN)/pip install --quiet hypothesis pytest --editable ".[cuda$$($(BIN)/python -c \
-		'import torch; print(torch.version.cuda.split(".")[0])')]"
-	$(BIN)/pytest test/core/backends/cuda
+	$(BIN)/pip install --quiet hypothesis pytest
+	$(BIN)/pytest test/core/test_on_gpu.py
 	$(BIN)/edgesr benchmark speed --generated --device cuda
 
 # The core as aarch64, under emulation.

@@ -37,10 +37,6 @@ setup(
         "torch>=2.1,<3",
     ],
     extras_require={
-        # numba-cuda's own extras bring NVVM, for torch's CUDA version. It fails on NumPy 2.5.
-        "cuda": ["numba-cuda[cu13]>=0.30,<0.31", "numpy<2.5"],
-        "cuda12": ["numba-cuda[cu12]>=0.30,<0.31", "numpy<2.5"],
-        "cuda13": ["numba-cuda[cu13]>=0.30,<0.31", "numpy<2.5"],
         "slam": ["open3d"],
         "train": ["embreex>=2.17"],  # renders scanned models; it has no wheels for ARM Linux
         "test": ["hypothesis", "pytest"],

@@ -38,7 +38,7 @@ class Upsampler:
         self._memory, self._stream = Memory(), ForkSafeLock()
         self.device = self._pipeline.device
         # Lasting, and worth telling the user.
-        self.cautions = self._pipeline.method.cautions + (body.cautions if body else ())
+        self.cautions = self._pipeline.cautions + (body.cautions if body else ())
         for caution in self.cautions:
             logger.warning(caution)
 
@@ -59,7 +59,7 @@ class Upsampler:
             raise InputError(f"stamp is {stamp!r}; give the frame's time in seconds, or None.")
         with self._stream:
             shot = Shot(color, depth, rig, float(stamp))
-            result, self._memory = self._pipeline.step(shot, self._memory, self._body)
+            result, (_, self._memory, *_) = self._pipeline.step(shot, self._memory, self._body)
         return result
 
     def reset(self) -> None:
@@ -72,7 +72,7 @@ class Upsampler:
         memory = other._memory._replace(alignment=other._memory.alignment._replace(status=None))
         names = "method", "sensor", "output_scale", "depth_unit", "float_unit", "radial"
         if any(getattr(self.settings, name) != getattr(other.settings, name) for name in names):
-            memory = memory._replace(history=None, measured=None)  # its samples would not fit
+            memory = memory._replace(history=None)  # its samples would not fit
         with self._stream:
             self._memory = memory
 
@@ -93,19 +93,16 @@ class Upsampler:
         smeared = cv2.GaussianBlur(depths[0], (0, 0), 1.3)  # so that it is repaired
         sparse = np.zeros((128, 128))
         sparse[::3, ::3] = 1
-        rig, memory = (
-            Rig(lens, lens.resized(128, 128), np.eye(4) + 0.002 * np.eye(4, k=3)),
-            Memory(),
-        )
+        rig = Rig(lens, lens.resized(128, 128), np.eye(4) + 0.002 * np.eye(4, k=3))
+        memory = Memory()
         for frame, depth in enumerate([sparse, smeared, *depths]):
             shot = Shot(color + frame, depth, rig, frame / 30)  # a repeated image is not aligned to
-            result, memory = self._pipeline.step(shot, memory)
+            result, (_, memory, *_) = self._pipeline.step(shot, memory)
         result.obstacles()
         result.clearing()
-        dense = np.random.default_rng(0).normal(
-            1, 0.01, (8, 640)
-        )  # so that it is reduced and fitted
-        strip = lens.resized(640, 8)
+        # A dense camera with noise, so that it is reduced and fitted.
+        dense = np.random.default_rng(0).normal(1, 0.01, (16, 640))
+        strip = lens.resized(640, 16)
         self._pipeline.step(Shot(None, dense, Rig(strip, strip, np.eye(4)), None), Memory())
         near_edges(result.depth, result.edges, 1)  # as when a coarse camera moves
 

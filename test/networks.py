@@ -1,12 +1,10 @@
 import numpy as np
 
-from edgesr_ros.core.methods.fast.graph import link_cells, node_features
-from edgesr_ros.core.methods.fast.survey import FEATURES
+from edgesr_ros.core.methods.edges.features import FEATURES
 
 
-def random_input(seed, shape=(13, 17), share=0.6):
+def random_cells(seed, shape=(13, 17), share=0.6):
+    """Their features, and which are present."""
     rng = np.random.default_rng(seed)
     present = rng.random(shape) < share
-    links = link_cells(present)
-    features = rng.integers(-128, 128, (present.sum(), FEATURES), np.int8)
-    return node_features(features, links), *links
+    return rng.integers(-128, 128, (present.sum(), FEATURES), np.int8), present

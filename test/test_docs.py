@@ -1,6 +1,7 @@
 """The node's reference and its default file say what the code does."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import yaml
@@ -17,6 +18,12 @@ def table(heading):
         line.strip("| ").split(" | ") for line in section.splitlines() if line.startswith("| `")
     ]
     return {row[0].strip("`"): row[1:] for row in rows}
+
+
+def test_no_two_classes_share_a_name():
+    sources = "".join(path.read_text() for path in (ROOT / "edgesr_ros").rglob("*.py"))
+    counts = Counter(re.findall(r"^class (\w+)", sources, re.MULTILINE))
+    assert [name for name, count in counts.items() if count > 1] == []
 
 
 def test_parameters():

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from edgesr_ros import Camera, InputError, InputWarning, Rig, Upsampler
-from edgesr_ros.core.backends.cpu.backend import CpuBackend
+from edgesr_ros.core.methods.edges import stage
 from edgesr_ros.lab.demo import motorcycle
 from edgesr_ros.report.scores import rig_scores
 from edgesr_ros.report.splat import splat
@@ -39,8 +39,8 @@ def test_beats_plain_registration_on_a_real_photograph(upsample, shot):
     ids=["blank", "shifted"],
 )
 def test_the_published_edges_do_the_guiding(upsample, shot, monkeypatch, spoil):
-    guided, trace = upsample(*shot[:3]), CpuBackend.trace_edges
-    monkeypatch.setattr(CpuBackend, "trace_edges", lambda *arguments: spoil(trace(*arguments)))
+    guided, trace = upsample(*shot[:3]), stage.trace_edges
+    monkeypatch.setattr(stage, "trace_edges", lambda *arguments: spoil(trace(*arguments)))
     misled = upsample(*shot[:3])
     assert np.array_equal(misled.edges, spoil(guided.edges))
     good, bad = (rig_scores(result.depth, shot.truth) for result in (guided, misled))

@@ -77,9 +77,12 @@ def train(
     """
     import torch
 
-    from edgesr_ros.core.methods.fast.network import EdgeNetwork, load_network, stored_width
-    from edgesr_ros.core.methods.weights import load_weights, read_tensors
-    from edgesr_ros.core.runtime.torch_runner import choose_device
+    from edgesr_ros.core.methods.edges.network import NARROW, WIDE
+    from edgesr_ros.core.networks.description import read_network
+    from edgesr_ros.core.networks.torch_network import TorchNetwork
+    from edgesr_ros.core.networks.torch_runner import choose_device
+    from edgesr_ros.core.networks.torch_weights import load_weights, read_tensors
+    from edgesr_ros.core.networks.weight_files import read_arrays
     from edgesr_ros.files.scenes import read_scenes, read_textures
     from edgesr_ros.lab.training import loop
 
@@ -126,13 +129,15 @@ def train(
         if method == "paper" or stage:
             load_weights(task.network, model, path)
         else:
-            task.network = load_network(model, path)
+            task.network = TorchNetwork(*read_network(model, path, NARROW, WIDE))
         variant += f" --start-from {Path(start_from).name}"
     place = choose_device(device)
     before = loop.held_out_loss(task, place)
     click.echo(f"Held-out loss before training: {before:.5f}")
     if method == "fast" and not stage and (checkpoint := loop.checkpoint_path(out)).exists():
-        task.network = EdgeNetwork(stored_width(checkpoint))
+        stem = read_arrays(checkpoint)[0].get("network/stem.bias", ())
+        is_wide = len(stem) == WIDE.layers[0].width
+        task.network = TorchNetwork(WIDE if is_wide else NARROW)
     record = {
         "command": f"edgesr train SCENES OUT --method {method} {variant} --steps {steps} "
         f"--learning-rate {learning_rate:g} --seed {seed}",

@@ -8,49 +8,49 @@ import numpy as np
 from edgesr_ros.core.arrays import Floats, Mask
 from edgesr_ros.core.geometry.camera import Camera, Rig
 from edgesr_ros.core.geometry.lens import rays
-from edgesr_ros.core.methods.guard.strays import is_in_hole, is_sparse
-from edgesr_ros.core.methods.guard.unseen import NEAREST
-from edgesr_ros.core.obstacles import Sight, measured_depth
+from edgesr_ros.core.geometry.zbuffer import z_buffer
+from edgesr_ros.core.methods.guard.black_objects import NEAREST
+from edgesr_ros.core.methods.guard.strays import is_isolated, is_sparse
+from edgesr_ros.core.obstacles import Observed, measured_depth
 
 CELL = math.radians(0.5)  # between two rays: half of a 5 cm voxel at 3 m
 OPEN_RANGE = 10.0  # metres that open space counts for, unless `max_depth` is set
 WIDEST = 4.0  # on the plane z = 1; 76 degrees from the axis
 
 
-def find_clearing(sight: Sight, camera: Camera) -> Floats:
-    """Each ray ends at the nearest thing in its cell. Holes and filled pixels give none."""
-    settings, samples, (fx, _, cx), (_, fy, cy) = sight.settings, sight.samples, *camera.k[:2]
+def find_clearing(observed: Observed, camera: Camera) -> Floats:
+    """Each ray ends at the nearest object in its cell. Holes and filled pixels give none."""
+    settings, samples, (fx, _, cx), (_, fy, cy) = observed.settings, observed.samples, *camera.k[:2]
     known = samples.z <= (settings.max_depth or np.inf)
     if not is_sparse(samples.z):
-        known &= ~is_in_hole(samples.z)
+        known &= ~is_isolated(samples.z)
     measured = np.stack([samples.u[known], samples.v[known], samples.z[known]])
-    u, v, z = np.hstack([measured, _open_space(sight, camera)])
+    u, v, z = np.hstack([measured, _open_space(observed, camera)])
     x, y, is_open = (u - cx) / fx, (v - cy) / fy, np.arange(len(z)) >= measured.shape[1]
 
-    # In view, a sample counts only where the depth has a pixel, which may show a nearer thing.
+    # In view, a sample counts only where the depth has a pixel, which may show a nearer object.
     rows, columns = np.rint(v).astype(int), np.rint(u).astype(int)
     in_view = (rows >= 0) & (rows < camera.height) & (columns >= 0) & (columns < camera.width)
     at = rows.clip(0, camera.height - 1), columns.clip(0, camera.width - 1)
-    shown = np.where(in_view, measured_depth(sight)[at], np.nan)
+    shown = np.where(in_view, measured_depth(observed)[at], np.nan)
     is_free = (~in_view | (shown > 0) | is_open) & (z >= settings.min_depth)
-    if sight.body is not None:
-        is_free &= ~sight.body[at]  # beyond the view, the body is taken to go straight on
+    if observed.body is not None:
+        is_free &= ~observed.body[at]  # beyond the view, the body is taken to go straight on
     z = np.fmin(z, shown)
 
     # Cells are wider than the samples' spacing, so a near surface leaves none of them empty.
     per_cell = 1 / max(CELL, 1.2 * samples.spacing / fx)
-    order = np.flatnonzero((np.abs(x) < WIDEST) & (np.abs(y) < WIDEST))
-    order = order[np.argsort(z[order])]
-    across, down = (((values[order] + WIDEST) * per_cell).astype(int) for values in (x, y))
-    nearest = order[np.unique(down * math.ceil(2 * WIDEST * per_cell) + across, True)[1]]
+    across, down = ((values + WIDEST) * per_cell for values in (x, y))
+    nearest = z_buffer(across, down, z, (math.ceil(2 * WIDEST * per_cell),) * 2).point
+    nearest = nearest[nearest >= 0]
     nearest = nearest[is_free[nearest]]
     return np.stack([x * z, y * z, z], 1)[nearest].astype(np.float32)
 
 
-def _open_space(sight: Sight, camera: Camera) -> Floats:
+def _open_space(observed: Observed, camera: Camera) -> Floats:
     """u, v and z of the far ends of the rays that met nothing within range."""
-    assert sight.sensor is not None
-    (metres, is_open, rig), limit = sight.sensor, sight.settings.max_depth
+    assert observed.sensor is not None
+    (metres, is_open, rig), limit = observed.sensor, observed.settings.max_depth
     is_hole = np.isnan(metres) & ~is_open
     is_open = (is_open | (metres > (limit or np.inf))) & ~_maybe_hidden(is_hole, rig)
     depth = limit or OPEN_RANGE
@@ -60,7 +60,7 @@ def _open_space(sight: Sight, camera: Camera) -> Floats:
 
 
 def _maybe_hidden(is_hole: Mask, rig: Rig) -> Mask:
-    """A hole may be a near, black thing, which hides other pixels from the colour camera."""
+    """A hole may be a near, black object, which hides other pixels from the colour camera."""
     rotation, shift = rig.depth_to_color[:3, :3], rig.depth_to_color[:3, 3]
     reach = rig.depth.k[:2, :2] @ (rotation.T @ shift)[:2] / NEAREST
     side = math.ceil(np.abs(reach).max())

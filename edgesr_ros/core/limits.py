@@ -1,30 +1,34 @@
 """Empties the pixels that the user's settings rule out.
 
-This comes last: were the samples removed instead, their neighbours would fill their place.
+All but `without_wrapped_wall` run last, as neighbours would fill a removed sample's place.
 """
 
 import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Bytes, Floats, Mask
+from edgesr_ros.core.geometry.noise import LEAST_JUMP, same_surface
 from edgesr_ros.core.geometry.occlusion import visible_samples
 from edgesr_ros.core.geometry.samples import Samples
-from edgesr_ros.core.methods.surface import Surface
+from edgesr_ros.core.methods.depth_map import DepthMap
+from edgesr_ros.core.methods.history.stage import History
 from edgesr_ros.core.runtime.jit import inlined, kernel, unsigned
 from edgesr_ros.settings import AlgorithmSettings
 
-# A margin pixel is emptied only if its surface goes on for this many pixels inland. With one, a
+# A margin pixel is emptied only if its surface goes on for this many more pixels. With one, a
 # slanted rod would be left as a dashed line.
 KEPT_WIDTH = 2
-SAME_SURFACE = 0.04  # the largest step over that width, as a share of the depth
+MOVING_SPEED = 0.3  # samples per frame
+WANDER = 0.26  # spacings
+WIDEST_MARGIN = 2  # pixels; normals are commonly taken from a window of 5x5
 WALL_SHARE = 0.6  # of the sensor's columns
 UNEVEN_PITCH = 1.5  # samples this much sparser one way than the other need a limit each way
 
 
-def without_near_hiders(samples: Samples, near: float) -> Samples:
-    """Less the too near samples that would hide others, if they are a wall that has wrapped round.
+def without_wrapped_wall(samples: Samples, near: float) -> Samples:
+    """Drops a far wall that a ToF camera's phase has wrapped below `near`, where it hides others.
 
-    Such a wall spans the view. A narrower thing may really be so near, and then does hide others.
+    Such a wall spans the view. A narrower object may really be so near, and then does hide others.
     """
     if not (near and any(samples.parallax) and (is_near := samples.z < near).any()):
         return samples
@@ -36,24 +40,35 @@ def without_near_hiders(samples: Samples, near: float) -> Samples:
 
 
 def limit_range(
-    surface: Surface, samples: Samples, settings: AlgorithmSettings, metres_per_unit: float
+    images: DepthMap, samples: Samples, settings: AlgorithmSettings, metres_per_unit: float
 ) -> None:
     """Empties what is too near, too far, or too far from any sample."""
     if settings.min_depth or settings.max_depth:
         near = settings.min_depth / metres_per_unit
         far = (settings.max_depth or np.inf) / metres_per_unit
-        _empty(surface, (surface.depth < near) | (surface.depth > far))
+        _empty(images, (images.depth < near) | (images.depth > far))
     if max(samples.pitch) > UNEVEN_PITCH * max(min(samples.pitch), 1):
-        _empty(surface, _beyond_reach(samples, settings.max_gap))
+        _empty(images, _beyond_reach(samples, settings.max_gap))
+
+
+def moving_margin(history: History | None) -> int:
+    """Pixels to leave empty on each side of a depth edge, while the camera moves.
+
+    The samples then fall elsewhere in each frame, so an edge wanders by a share of their spacing.
+    Odometry takes it for a steep surface that moves, and is pulled sideways. A gap does no harm.
+    """
+    if history is None or history.speed < MOVING_SPEED:
+        return 0
+    return min(int(WANDER * history.samples.spacing), WIDEST_MARGIN)
 
 
 def without_unwanted(
-    surface: Surface, least_confidence: float, margin: int, body: Mask | None
-) -> Surface:
+    images: DepthMap, least_confidence: float, margin: int, body: Mask | None
+) -> DepthMap:
     """Less what is doubtful, beside an edge or on the robot. Obstacles come from the original."""
     if not (least_confidence or margin) and body is None:
-        return surface
-    kept = Surface._make(image.copy() for image in surface)
+        return images
+    kept = DepthMap._make(image.copy() for image in images)
     if least_confidence:
         _empty(kept, kept.confidence < least_confidence)
     if margin:
@@ -64,8 +79,8 @@ def without_unwanted(
     return kept
 
 
-def _empty(surface: Surface, refused: Mask) -> None:
-    surface.depth[refused], surface.confidence[refused] = np.nan, 0
+def _empty(images: DepthMap, refused: Mask) -> None:
+    images.depth[refused], images.confidence[refused] = np.nan, 0
 
 
 def _beyond_reach(samples: Samples, max_gap: float) -> Mask:
@@ -81,33 +96,33 @@ def _beyond_reach(samples: Samples, max_gap: float) -> Mask:
 
 
 def near_edges(depth: Floats, edges: Bytes, width: int) -> Mask:
-    """The pixels near an edge, but for the middle of a surface that has no others."""
+    """The pixels near an edge, except where emptying them would erase a thin surface."""
     # An edge pixel is the left or upper one of a jump, so a square of 2x2 marks both sides.
-    shore = cv2.dilate(edges, np.ones((2, 2), np.uint8))
-    inland = (shore == 0).view(np.uint8)
+    edge_zone = cv2.dilate(edges, np.ones((2, 2), np.uint8))
+    distance = (edge_zone == 0).view(np.uint8)
     for _ in range(width + KEPT_WIDTH - 2):  # farther pixels need not be told apart
-        shore = cv2.dilate(shore, np.ones((3, 3), np.uint8))
-        inland += shore == 0
-    return _goes_on_inland(np.ascontiguousarray(depth), inland, width)
+        edge_zone = cv2.dilate(edge_zone, np.ones((3, 3), np.uint8))
+        distance += edge_zone == 0
+    return _removable_margin(np.ascontiguousarray(depth), distance, width)
 
 
 @kernel
-def _goes_on_inland(depth: Floats, inland: Bytes, width: int) -> Mask:
+def _removable_margin(depth: Floats, distance: Bytes, width: int) -> Mask:
     rows, columns = depth.shape
     found = np.zeros((rows, columns), np.bool_)
     for y in range(rows):
         for x in range(columns):
-            if inland[y, x] < width:
-                found[y, x] = _goes_on_from(y, x, depth, inland)
+            if distance[y, x] < width:
+                found[y, x] = _goes_on_from(y, x, depth, distance)
     return found
 
 
 @inlined
-def _goes_on_from(y: int, x: int, depth: Floats, inland: Bytes) -> bool:
-    z, wanted, (rows, columns) = depth[y, x], inland[y, x] + KEPT_WIDTH, depth.shape
+def _goes_on_from(y: int, x: int, depth: Floats, distance: Bytes) -> bool:
+    z, wanted, (rows, columns) = depth[y, x], distance[y, x] + KEPT_WIDTH, depth.shape
     for i in range(max(y - KEPT_WIDTH, 0), min(y + KEPT_WIDTH + 1, rows)):
         for j in range(max(x - KEPT_WIDTH, 0), min(x + KEPT_WIDTH + 1, columns)):
             at = unsigned(i), unsigned(j)
-            if inland[at] >= wanted and abs(depth[at] - z) < SAME_SURFACE * z:
+            if distance[at] >= wanted and same_surface(depth[at], z, LEAST_JUMP):
                 return True
     return False

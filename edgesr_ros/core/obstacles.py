@@ -8,80 +8,85 @@ import numpy as np
 from edgesr_ros.core.arrays import Floats, Mask
 from edgesr_ros.core.geometry.camera import Camera
 from edgesr_ros.core.geometry.cloud import points_of
+from edgesr_ros.core.geometry.noise import LEAST_JUMP, residual_noise
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.geometry.voxels import thinned
-from edgesr_ros.core.methods.guard.noise import local_noise
-from edgesr_ros.core.methods.guard.strays import find_strays, is_in_hole
+from edgesr_ros.core.methods.guard.strays import find_strays, is_isolated
 from edgesr_ros.core.methods.sensors import SENSORS
 from edgesr_ros.core.registration import SensorView
 from edgesr_ros.core.runtime.jit import inlined, kernel
 from edgesr_ros.settings import AlgorithmSettings
 
-# A sample flies between two surfaces if it lies this share of its depth from either, and this many
+# A sample flies between two surfaces if it lies a jump away from either, and this many
 # times as far as one of them goes per sample. The latter keeps a floor that is seen at a slant.
-FLYING_GAP, FLYING_STEPS = 0.03, 3
+FLYING_STEPS = 3
 RAMP_GAP = 0.015  # where the depth shows another surface, this gap alone marks a smeared step
 NOISE_DEVIATIONS, LEAST_NOISE = 4, 0.005  # a sample so close to the depth is shown by it
 BODY_DEPTHS = 1.25  # beyond the view, the body stays within this factor of its depth at the border
 MASK_RIM = 8  # sample spacings of background that a mask may take in around the body
 
 
-class Sight(NamedTuple):
+class Observed(NamedTuple):
     """What a frame showed, before the settings that give up doubtful pixels."""
 
     depth: Floats
-    is_filled: Mask | None  # the holes that `fill_holes` may have filled
+    was_hole: Mask | None  # the holes that `fill_holes` may have filled
     samples: Samples  # aligned, and not yet cut to the view
     body: Mask | None
     settings: AlgorithmSettings
     sensor: SensorView | None
 
 
-def measured_depth(sight: Sight) -> Floats:
+def measured_depth(observed: Observed) -> Floats:
     """Less the robot's body and the filled holes."""
-    depth = sight.depth
-    for left_out in sight.body, sight.is_filled:
+    depth = observed.depth
+    for left_out in observed.body, observed.was_hole:
         depth = depth if left_out is None else np.where(left_out, np.float32(np.nan), depth)
     return depth
 
 
-def find_obstacles(sight: Sight, camera: Camera) -> Floats:
-    depth = measured_depth(sight)
-    clouds = points_of(depth, camera).reshape(-1, 3), _not_shown(sight, depth, camera)
-    return thinned(clouds, sight.settings.voxel_size)
+def find_obstacles(observed: Observed, camera: Camera) -> Floats:
+    depth = measured_depth(observed)
+    clouds = points_of(depth, camera).reshape(-1, 3), _not_shown(observed, depth, camera)
+    return thinned(clouds, observed.settings.voxel_size)
 
 
-def _not_shown(sight: Sight, depth: Floats, camera: Camera) -> Floats:
+def _not_shown(observed: Observed, depth: Floats, camera: Camera) -> Floats:
     """The measured points that the depth lacks: out of view, hidden, or overruled by the colour."""
-    u, v, z, settings = sight.samples.u, sight.samples.v, sight.samples.z, sight.settings
+    u, v, z, settings = (
+        observed.samples.u,
+        observed.samples.v,
+        observed.samples.z,
+        observed.settings,
+    )
     right, bottom = camera.width - 0.5, camera.height - 0.5
     wanted = is_outside = (u < -0.5) | (u >= right) | (v < -0.5) | (v >= bottom)
     shown = np.full_like(z, np.nan)
     if SENSORS[settings.sensor].is_camera:
         _look_up(u, v, z, depth, shown)
-        bound = np.maximum(NOISE_DEVIATIONS * local_noise(z, shown), LEAST_NOISE)
+        bound = np.maximum(NOISE_DEVIATIONS * residual_noise(z, shown).at(z), LEAST_NOISE)
         # Outside the view, nothing else could tell a lone obstacle from a stray.
-        is_stray = find_strays(z) & (~is_outside | is_in_hole(z))
+        is_stray = find_strays(observed.samples) & (~is_outside | is_isolated(z))
         wanted = ~(np.abs(shown - z) < bound * z) & ~is_stray
     wanted &= (z >= settings.min_depth) & (z <= (settings.max_depth or np.inf))
     _drop_flying(1 / z, shown, wanted)
     u, v, z = u[wanted], v[wanted], z[wanted]
-    if sight.body is not None:
-        is_free = ~_continues_body(sight, sight.body, u, v, z)
+    if observed.body is not None:
+        is_free = ~_continues_body(observed, observed.body, u, v, z)
         u, v, z = u[is_free], v[is_free], z[is_free]
     (fx, skew, cx), (_, fy, cy) = camera.k[:2]
     y = (v - cy) / fy
     return np.column_stack([(u - cx - skew * y) / fx * z, y * z, z]).astype(np.float32)
 
 
-def _continues_body(sight: Sight, body: Mask, u: Floats, v: Floats, z: Floats) -> Mask:
+def _continues_body(observed: Observed, body: Mask, u: Floats, v: Floats, z: Floats) -> Mask:
     """No mask reaches beyond the view, but an arm that crosses its border does."""
     places = zip((v, u), body.shape, strict=True)
     border = tuple(np.rint(place).clip(0, side - 1).astype(int) for place, side in places)
     if not (is_beside := body[border]).any():
         return is_beside
-    window = 2 * round(MASK_RIM * max(sight.samples.spacing, 1)) + 1
-    marked = np.where(body & (sight.depth > 0), sight.depth, np.float32(np.inf))
+    window = 2 * round(MASK_RIM * max(observed.samples.spacing, 1)) + 1
+    marked = np.where(body & (observed.depth > 0), observed.depth, np.float32(np.inf))
     nearest = cv2.erode(marked, np.ones((window, window), np.uint8))[border]
     is_in_view = (np.abs(border[0] - v) <= 0.5) & (np.abs(border[1] - u) <= 0.5)
     return is_beside & (is_in_view | (z / BODY_DEPTHS < nearest) & (z > nearest / BODY_DEPTHS))
@@ -100,7 +105,7 @@ def _look_up(u: Floats, v: Floats, z: Floats, depth: Floats, shown: Floats) -> N
 
 @inlined
 def _flies(w: Floats, shown: Floats, i: int, j: int, down: int, across: int) -> bool:
-    """A thin thing is nearer than both of its neighbours, so it never does."""
+    """A thin object is nearer than both of its neighbours, so it never does."""
     rows, columns = w.shape
     if not (2 * down <= i < rows - 2 * down and 2 * across <= j < columns - 2 * across):
         return False
@@ -114,7 +119,7 @@ def _flies(w: Floats, shown: Floats, i: int, j: int, down: int, across: int) -> 
         return is_between and gap > (RAMP_GAP + (slope if slope > 0 else 0)) * w[i, j]
     return (
         is_between
-        and gap > FLYING_GAP * w[i, j]
+        and gap > LEAST_JUMP * w[i, j]
         and (
             gap > FLYING_STEPS * abs(before - w[i - 2 * down, j - 2 * across])
             or gap > FLYING_STEPS * abs(after - w[i + 2 * down, j + 2 * across])

@@ -6,15 +6,21 @@ import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array
-from edgesr_ros.core.backends.devices import load_method
 from edgesr_ros.core.body import Body
+from edgesr_ros.core.devices import load_method
 from edgesr_ros.core.geometry.camera import Rig
-from edgesr_ros.core.limits import limit_range, without_near_hiders, without_unwanted
-from edgesr_ros.core.methods.history.outlines import moving_margin
-from edgesr_ros.core.methods.memory import Memory, Setup
-from edgesr_ros.core.obstacles import Sight
+from edgesr_ros.core.limits import (
+    limit_range,
+    moving_margin,
+    without_unwanted,
+    without_wrapped_wall,
+)
+from edgesr_ros.core.methods.completion import HoleFiller
+from edgesr_ros.core.methods.memory import Memory, Output, Setup
+from edgesr_ros.core.obstacles import Observed
 from edgesr_ros.core.registration import register
 from edgesr_ros.core.result import Result
+from edgesr_ros.core.runtime.heap import keep_freed_memory
 from edgesr_ros.core.runtime.threads import cap_threads
 from edgesr_ros.errors import InputError
 from edgesr_ros.settings import AlgorithmSettings
@@ -35,38 +41,43 @@ class Pipeline:
     def __init__(self, settings: AlgorithmSettings) -> None:
         self._settings = settings
         self._cap_threads()
-        self.method, self.device = load_method(settings)
+        keep_freed_memory()
+        self._method, loader, self.device = load_method(settings)
+        self._filler = HoleFiller(settings, loader) if settings.fill_holes else None
+        self.cautions = loader.cautions
 
-    def step(self, shot: Shot, memory: Memory, body: Body | None = None) -> tuple[Result, Memory]:
+    def step(self, shot: Shot, memory: Memory, body: Body | None = None) -> tuple[Result, Output]:
+        """The output's `memory` serves the stream's next step."""
         self._cap_threads()
         settings, given = self._settings, _black(shot.rig) if shot.color is None else shot.color
-        color, samples, camera, metres_per_unit, sensor = register(
-            given, shot.depth, shot.rig, settings
-        )
+        color, samples, camera, unit, sensor = register(given, shot.depth, shot.rig, settings)
         masked = body.pixels(np.shape(given)[:2], samples.shape) if body else None
         rgb = color if color.ndim == 3 else cv2.cvtColor(color, cv2.COLOR_GRAY2RGB)
-        before = _continued(memory, shot)
-        # A frame that repeats its stamp uses the alignment, but is no part of the history.
-        is_repeat = shot.stamp is not None and shot.stamp == before.stamp
-        samples = without_near_hiders(samples, settings.min_depth / metres_per_unit)
-        surface, memory = self.method.step(rgb, samples, None if is_repeat else shot.stamp, before)
-        is_filled = None
-        if settings.fill_holes:
-            is_filled = np.isnan(surface.depth)
-            surface = self.method.complete(rgb, samples, surface)
-        limit_range(surface, samples, settings, metres_per_unit)
-        measured = memory.measured or samples
-        sight = Sight(surface.depth, is_filled, measured, masked, settings, sensor)
-        margin = max(settings.edge_margin, moving_margin(memory.history))
-        depth, edges, confidence = without_unwanted(
-            surface, settings.min_confidence, margin, masked
+        samples = without_wrapped_wall(samples, settings.min_depth / unit)
+
+        past = _continued(memory, shot)
+        # A repeated stamp skips the history, but still updates the rest of the memory.
+        is_repeat = shot.stamp is not None and shot.stamp == past.stamp
+        output = self._method.step(rgb, samples, None if is_repeat else shot.stamp, past)
+        images, memory, was_hole = output.result, output.memory, None
+        if self._filler:
+            was_hole = np.isnan(images.depth)
+            images = self._filler.fill(memory.alignment.guide(rgb), samples, images)
+
+        limit_range(images, samples, settings, unit)
+        # A copy, as the caller may change the result's depth before asking for obstacles.
+        observed = Observed(
+            images.depth.copy(), was_hole, output.measured, masked, settings, sensor
         )
+        history = past.history if is_repeat else memory.history
+        margin = max(settings.edge_margin, moving_margin(history))
+        depth, edges, confidence = without_unwanted(images, settings.min_confidence, margin, masked)
         alignment = memory.alignment.status
         if alignment and alignment.is_lost:  # after `min_confidence`, or one alarm would blank all
             confidence *= LOST_CONFIDENCE
-        result = Result(depth, edges, confidence, color, camera, alignment, sight)
-        history = before.history if is_repeat else memory.history
-        return result, memory._replace(stamp=shot.stamp, history=history)
+        memory = memory._replace(stamp=shot.stamp, setup=past.setup, history=history)
+        result = Result(depth, edges, confidence, color, camera, alignment, observed)
+        return result, output._replace(memory=memory)
 
     def _cap_threads(self) -> None:
         if self._settings.threads:

@@ -8,7 +8,7 @@ from edgesr_ros.core.geometry.camera import Camera
 from edgesr_ros.core.geometry.cloud import points_of
 from edgesr_ros.core.geometry.normals import surface_normals
 from edgesr_ros.core.methods.align.status import Alignment
-from edgesr_ros.core.obstacles import Sight, find_obstacles
+from edgesr_ros.core.obstacles import Observed, find_obstacles
 from edgesr_ros.errors import InputError
 
 
@@ -20,7 +20,7 @@ class Result:
     color: Bytes  # RGB or grey as given, matching `depth` pixel for pixel; black if none was
     camera: Camera | None  # the pinhole that took them all; None without a rig
     alignment: Alignment | None = None  # None unless `align` acts
-    _sight: Sight | None = field(default=None, repr=False, compare=False)
+    _observed: Observed | None = field(default=None, repr=False, compare=False)
 
     def points(self) -> Floats:
         """(height, width, 3): x right, y down and z ahead of `camera`, in metres; NaN for holes."""
@@ -33,13 +33,13 @@ class Result:
 
     def obstacles(self) -> Floats:
         """(n, 3): a point per `voxel_size` of all that the depth camera sees, as in `points`."""
-        assert self._sight is not None
-        return find_obstacles(self._sight, self._calibrated())
+        assert self._observed is not None
+        return find_obstacles(self._observed, self._calibrated())
 
     def clearing(self) -> Floats:
         """(n, 3): the far ends of rays from `camera` that are known to be free, as in `points`."""
-        assert self._sight is not None
-        return find_clearing(self._sight, self._calibrated())
+        assert self._observed is not None
+        return find_clearing(self._observed, self._calibrated())
 
     def _calibrated(self) -> Camera:
         if self.camera is None:

@@ -11,8 +11,8 @@ from edgesr_ros.bags.frames import FrameReader
 from edgesr_ros.bags.inputs import Inputs
 from edgesr_ros.bags.reader import Bag
 from edgesr_ros.core.arrays import Array
-from edgesr_ros.core.methods.align.measure import CLEAR_DOUBT, LEAST_BREADTH
-from edgesr_ros.core.methods.align.motion import ROLL, X, Z, as_matrix
+from edgesr_ros.core.geometry.rigid import ROLL, X, Z, as_matrix
+from edgesr_ros.core.methods.align.measure import CLEAR_SPREAD
 from edgesr_ros.errors import InputError
 from edgesr_ros.extrinsics.keyframes import Keyframe, choose_keyframes
 from edgesr_ros.extrinsics.solver import DELAY, Solution, solve
@@ -107,17 +107,13 @@ class Calibrator:
             self.progress("refining" if is_close else "searching", done := done + share)
 
         solution = solve(keyframes, advance, is_close=is_close)
-        election = solution.election
+        peak = solution.peak
         if solution.support < LEAST_SUPPORT:
             raise UndecidedError(
                 "no transform within 5 degrees and 100 mm puts its outlines on colour edges"
             )
-        is_unique = election.doubt < CLEAR_DOUBT and election.distance < CLEAR_DOUBT
-        if (
-            not is_unique
-            or election.breadth < LEAST_BREADTH
-            or solution.rival > MOST_RIVALRY * solution.support
-        ):
+        is_unique = peak.spread < CLEAR_SPREAD and peak.distance < CLEAR_SPREAD
+        if not is_unique or solution.rival > MOST_RIVALRY * solution.support:
             raise UndecidedError("several transforms fit it equally well")
         return keyframes, solution
 
@@ -135,7 +131,7 @@ def _estimate(
     variances = np.diag(solution.covariance)
     # A slow frame shows the transform, and not the delay.
     frame = max(
-        keyframes, key=lambda k: len(k.view.outlines.x) / (1 + 10 * np.linalg.norm(k.velocity))
+        keyframes, key=lambda k: len(k.view.silhouettes.x) / (1 + 10 * np.linalg.norm(k.velocity))
     ).frame
     has_stamps = stamp_of(frame.pair.color) and stamp_of(frame.pair.depth)
     is_timed = has_stamps and variances[DELAY] < WORST_SECONDS**2

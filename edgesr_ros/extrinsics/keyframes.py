@@ -10,7 +10,7 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array
 from edgesr_ros.core.methods.align.measure import LEAST_POINTS, View
-from edgesr_ros.core.methods.align.outlines import find_outlines
+from edgesr_ros.core.methods.align.silhouettes import find_silhouettes
 from edgesr_ros.core.registration import Registered, register
 from edgesr_ros.extrinsics.velocity import Moment, scene_velocity
 from edgesr_ros.messages.calibration import Frame
@@ -32,7 +32,7 @@ class Keyframe(NamedTuple):
 
 
 def choose_keyframes(frames: Iterable[Frame], settings: Settings) -> list[Keyframe]:
-    """Only frames with outlines count, and those of one calibration: the last."""
+    """Only frames with silhouettes count, and those of one calibration: the last."""
     kept: dict[int, Keyframe] = {}
     window, stride = deque[Frame | None]([None], maxlen=3), 1
     for index, coming in enumerate(_then_none(frames), -1):
@@ -94,8 +94,8 @@ def _keyframe(*window: Frame | None, settings: Settings) -> Keyframe | None:
         return Moment(grey, (each.pair.stamp - frame.pair.stamp) / SECOND)
 
     color, samples, *_ = registered(frame)
-    view = View(color, find_outlines(samples, POINTS), samples.lens, samples.spacing)
-    if len(view.outlines.x) < LEAST_POINTS:
+    view = View(color, find_silhouettes(samples, POINTS), samples.lens, samples.spacing)
+    if len(view.silhouettes.x) < LEAST_POINTS:
         return None
     velocity = np.zeros(6)
     if before and after and _cameras(before) == _cameras(frame) == _cameras(after):

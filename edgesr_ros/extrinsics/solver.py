@@ -1,4 +1,4 @@
-"""Finds the one motion and delay that put all keyframes' outlines on their colour edges.
+"""Finds the one motion and delay that put all keyframes' silhouettes on their colour edges.
 
 It is `align`'s vote and fit, on all frames together, and from far enough off to start at the
 identity. The unknowns are `align`'s, then the seconds that the depth's stamps are early by.
@@ -12,19 +12,17 @@ from typing import NamedTuple
 import numpy as np
 
 from edgesr_ros.core.arrays import Array
-from edgesr_ros.core.methods.align.belief import Belief
-from edgesr_ros.core.methods.align.contrast import LONGEST, ColorEdges, find_color_edges
+from edgesr_ros.core.geometry.rigid import PAN, TILT, Gaussian
+from edgesr_ros.core.methods.align.color_edges import LONGEST, ColorEdges, find_color_edges
 from edgesr_ros.core.methods.align.fit import Matches, fit
+from edgesr_ros.core.methods.align.hough import Guesses, HoughPeak, hough_peak
 from edgesr_ros.core.methods.align.motion import (
     FATTENING,
-    PAN,
-    TILT,
     UNKNOWNS,
-    leverage,
-    moved_outlines,
+    jacobian,
+    moved_silhouettes,
     rigid_part,
 )
-from edgesr_ros.core.methods.align.vote import Election, Guesses, elect
 from edgesr_ros.extrinsics.keyframes import Keyframe
 
 DELAY = UNKNOWNS
@@ -42,7 +40,7 @@ FITS = 4
 class Solution(NamedTuple):
     unknowns: Array
     covariance: Array
-    election: Election  # at the solution
+    peak: HoughPeak  # at the solution
     support: float  # the share of the points that lie on a colour edge, beyond chance
     rival: float  # the most support that a clearly different solution has
 
@@ -51,42 +49,34 @@ def solve(
     keyframes: list[Keyframe], advance: Callable[[float], None], *, is_close: bool
 ) -> Solution:
     """`advance` hears each share of the work. If the start `is_close`, no others are tried."""
-    rng, prior = np.random.default_rng(0), Belief.around_zero(RANGES)
-    few = [
-        keyframes[n]
-        for n in np.linspace(0, len(keyframes) - 1, min(SEARCHED_FRAMES, len(keyframes))).astype(
-            int
-        )
-    ]
+    rng, prior = np.random.default_rng(0), Gaussian.around_zero(RANGES)
+    picks = np.linspace(0, len(keyframes) - 1, min(SEARCHED_FRAMES, len(keyframes)))
+    few = [keyframes[int(n)] for n in picks]
     starts = [np.zeros(len(RANGES))]
     if not is_close:
-        elections = []
+        peaks = []
         for tilt, pan in product(STARTS, STARTS):
             start = np.zeros(len(RANGES))
             start[TILT], start[PAN] = tilt, pan
-            elections.append(_vote(few, start, SCALES[0], rng, is_first=True))
+            peaks.append(_vote(few, start, SCALES[0], rng, is_first=True))
             advance(0.5 / len(STARTS) ** 2)
-        starts += [e.winner for e in sorted(elections, key=lambda e: -e.votes)[:FINALISTS]]
+        starts += [e.unknowns for e in sorted(peaks, key=lambda e: -e.votes)[:FINALISTS]]
     solutions = []
     for unknowns in starts:
         for scale in SCALES[-2:] if is_close else SCALES:
-            unknowns = _vote(keyframes, unknowns, scale, rng).winner
+            unknowns = _vote(keyframes, unknowns, scale, rng).unknowns
         for _ in range(FITS):
             belief = prior + fit(_matches(keyframes, unknowns, 1, None), unknowns, prior)
             unknowns = belief.mean
         voters = _matches(keyframes, unknowns, 1, VOTERS)
-        rest = Guesses(unknowns[None] - voters.taken_at, np.zeros(1))
-        election = elect(voters.edges, voters.leverage, rest, 2 * keyframes[0].view.tick, 0)
-        support = election.at_rest / math.sqrt(len(voters.leverage))
-        solutions.append(
-            Solution(unknowns, np.linalg.inv(belief.information), election, support, 0)
-        )
+        rest = Guesses(unknowns[None] - voters.linearised_at, np.zeros(1))
+        peak = hough_peak(voters.edges, voters.jacobian, rest, 2 * keyframes[0].view.tick)
+        support = peak.at_rest / math.sqrt(len(voters.jacobian))
+        solutions.append(Solution(unknowns, np.linalg.inv(belief.information), peak, support, 0))
         advance((1 if is_close else 0.5) / len(starts))
     best = max(solutions, key=lambda solution: solution.support)
-    apart = [np.std(voters.leverage @ (s.unknowns - best.unknowns)) for s in solutions]
-    rivals = [
-        s.support for s, far in zip(solutions, apart, strict=True) if far > 4 * voters.scatter
-    ]
+    apart = [np.std(voters.jacobian @ (s.unknowns - best.unknowns)) for s in solutions]
+    rivals = [s.support for s, far in zip(solutions, apart, strict=True) if far > 4 * voters.sigma]
     return best._replace(rival=max(rivals, default=0))
 
 
@@ -97,10 +87,10 @@ def _vote(
     rng: np.random.Generator,
     *,
     is_first: bool = False,
-) -> Election:
+) -> HoughPeak:
     """Over random guesses at the other unknowns, each with the pan and tilt that offset it best."""
     matches, step = _matches(keyframes, start, scale, VOTERS), 2 * scale * keyframes[0].view.tick
-    shifts, others = matches.leverage[:, : PAN + 1], matches.leverage[:, PAN + 1 :]
+    shifts, others = matches.jacobian[:, : PAN + 1], matches.jacobian[:, PAN + 1 :]
     offsetting = np.linalg.lstsq(shifts, others, rcond=None)[0]
     effects = np.sqrt(((others - shifts @ offsetting) ** 2).mean(axis=0))
     spreads = RANGES[PAN + 1 :] * (effects > 0)
@@ -113,35 +103,28 @@ def _vote(
     )
     draws[0] = 0
     values = (
-        np.hstack([-(draws * spreads) @ offsetting.T, draws * spreads]) + start - matches.taken_at
+        np.hstack([-(draws * spreads) @ offsetting.T, draws * spreads])
+        + start
+        - matches.linearised_at
     )
-    election = elect(
-        matches.edges, matches.leverage, Guesses(values, np.zeros(len(values))), step, 0
-    )
-    winner = election.winner + matches.taken_at
-    winner[FATTENING] = np.clip(winner[FATTENING], -RANGES[FATTENING], 2 * RANGES[FATTENING])
-    return election._replace(winner=winner)
+    peak = hough_peak(matches.edges, matches.jacobian, Guesses(values, np.zeros(len(values))), step)
+    unknowns = peak.unknowns + matches.linearised_at
+    unknowns[FATTENING] = np.clip(unknowns[FATTENING], -RANGES[FATTENING], 2 * RANGES[FATTENING])
+    return peak._replace(unknowns=unknowns)
 
 
 def _matches(keyframes: list[Keyframe], unknowns: Array, scale: int, most: int | None) -> Matches:
     """All frames' points as one set: up to `most` of them."""
-    edges, leverages, worths = [], [], []
+    edges, jacobians, weights = [], [], []
     for view, velocity, skew, _, novelty in keyframes:
-        outlines = view.outlines.thinned(most // len(keyframes)) if most else view.outlines
-        moved = moved_outlines(outlines, unknowns, view.lens)
-        moved = moved_outlines(moved, -velocity * (skew + unknowns[DELAY]), view.lens)
-        edges.append(
-            find_color_edges(
-                view.color,
-                moved,
-                view.lens,
-                scale * view.tick,
-                LONGEST // 2 - 1 if most else LONGEST // 4,
-            )
-        )
-        rigid = leverage(moved, view.lens)
-        leverages.append(np.column_stack([rigid, -rigid[:, :FATTENING] @ velocity]))
-        worths.append(np.full(len(rigid), novelty * outlines.independent / len(rigid)))
-    taken_at = rigid_part(unknowns)
+        silhouettes = view.silhouettes.thinned(most // len(keyframes)) if most else view.silhouettes
+        moved = moved_silhouettes(silhouettes, unknowns, view.lens)
+        moved = moved_silhouettes(moved, -velocity * (skew + unknowns[DELAY]), view.lens)
+        reach = LONGEST // 2 - 1 if most else LONGEST // 4
+        edges.append(find_color_edges(view.color, moved, view.lens, scale * view.tick, reach))
+        rigid = jacobian(moved, view.lens)
+        jacobians.append(np.column_stack([rigid, -rigid[:, :FATTENING] @ velocity]))
+        weights.append(np.full(len(rigid), novelty * silhouettes.independent / len(rigid)))
+    linearised_at = rigid_part(unknowns)
     joined = ColorEdges(*(np.vstack(parts) for parts in zip(*edges, strict=True)))
-    return Matches(joined, np.vstack(leverages), taken_at, view.scatter, np.concatenate(worths))
+    return Matches(joined, np.vstack(jacobians), linearised_at, view.sigma, np.concatenate(weights))

@@ -7,14 +7,15 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from edgesr_ros.core.arrays import Array, Bytes
+from edgesr_ros.core.geometry.rigid import TWIST, Gaussian, flow_jacobian, gauss_newton
 from edgesr_ros.core.geometry.samples import Samples
-from edgesr_ros.core.methods.align.motion import flow
 
 CORNERS, LEAST_CORNERS = 400, 25
 LONGEST_SPAN = 0.5  # seconds; over more, a hand's motion is no longer steady
 ROUND_TRIP = 1.0  # pixels that a corner may miss by when it is tracked there and back
 SCATTER = 1.0  # pixels that a corner may stray from the rigid motion, over the span
 LEAST_AGREEMENT = 0.5  # of the corners; fewer means a cut, or a scene that itself moves
+LARGEST_TWIST, ROUNDS = 0.2, 8  # the former in radians and metres, over the span
 
 
 class Moment(NamedTuple):
@@ -27,25 +28,30 @@ def scene_velocity(before: Moment, now: Moment, after: Moment, samples: Samples)
     span, known, lens = after.time - before.time, samples.z > 0, samples.lens
     corners = cv2.goodFeaturesToTrack(now.grey, CORNERS, 0.01, 8)
     if corners is None or not known.any() or not 0 < span < LONGEST_SPAN:
-        return np.zeros(6)
+        return np.zeros(TWIST)
     (start, was_found), (end, is_found) = (
         _track(now.grey, m.grey, corners) for m in (before, after)
     )
     kept = was_found & is_found
     if kept.sum() < max(LEAST_CORNERS, LEAST_AGREEMENT * len(corners) / 2):
-        return np.zeros(6)
+        return np.zeros(TWIST)
     places, focals = corners[kept, 0], np.array([lens.fx, lens.fy])
     nearest = KDTree(
         np.column_stack([samples.u[known], samples.v[known]]), balanced_tree=False
     ).query(places)[1]
     x, y = ((places - (lens.cx, lens.cy)) / focals).T
-    across, down = flow(x, y, 1 / samples.z[known][nearest], lens)
-    pixels = np.hstack([across * lens.fx, down * lens.fy]).T
-    moved, weights = (end - start)[kept].T.ravel(), np.ones(2 * kept.sum())
-    for _ in range(8):  # Cauchy's weights shed the corners on moving things and on outlines
-        motion = np.linalg.lstsq(pixels * weights[:, None], moved * weights, rcond=1e-3)[0]
-        weights = (1 + ((pixels @ motion - moved) / SCATTER) ** 2) ** -0.5
-    return motion / span if np.mean(weights > 0.3) > LEAST_AGREEMENT else np.zeros(6)
+    across, down = map(np.array, flow_jacobian(x, y, 1 / samples.z[known][nearest]))
+    jacobian, moved = np.hstack([across * lens.fx, down * lens.fy]).T, (end - start)[kept].T.ravel()
+
+    def linearise(twist: Array, n: int) -> Gaussian:
+        """Cauchy's weights shed the corners on moving objects and on depth edges."""
+        weights = 1 / (SCATTER**2 + (n > 0) * (jacobian @ twist - moved) ** 2)
+        return Gaussian.of_measurements(jacobian, moved, weights)
+
+    prior = Gaussian.around_zero(np.full(TWIST, LARGEST_TWIST))
+    twist, _ = gauss_newton(linearise, np.zeros(TWIST), prior, ROUNDS)
+    is_inlier = np.abs(jacobian @ twist - moved) < 3 * SCATTER
+    return twist / span if is_inlier.mean() > LEAST_AGREEMENT else np.zeros(TWIST)
 
 
 def _track(source: Bytes, target: Bytes, corners: Array) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from skimage.data import stereo_motorcycle
 from edgesr_ros.core.arrays import Bytes
 from edgesr_ros.core.geometry.camera import Camera
 from edgesr_ros.lab.benchmarks.timing import timed
-from edgesr_ros.lab.simulation.footage import Shot
+from edgesr_ros.lab.simulation.footage import SimulatedShot
 from edgesr_ros.lab.simulation.holes import fill_with_background
 from edgesr_ros.lab.simulation.tof import TofSensor, tof_rig
 from edgesr_ros.report.document import Table
@@ -19,14 +19,14 @@ from edgesr_ros.upsampler import Upsampler
 FOCAL, CENTRE, DISPARITY_OFFSET, BASELINE = 994.978, (311.193, 254.877), 31.086, 0.193001
 
 
-def motorcycle() -> Shot:
+def motorcycle() -> SimulatedShot:
     color, _, disparity = stereo_motorcycle()
     disparity = np.nan_to_num(disparity, nan=0, posinf=0)
     z = np.float32(FOCAL * BASELINE) / (fill_with_background(disparity) + DISPARITY_OFFSET)
     k = [FOCAL, 0, CENTRE[0], 0, FOCAL, CENTRE[1], 0, 0, 1]
     rig = tof_rig(Camera(color.shape[1], color.shape[0], k))
     depth = TofSensor().capture(color, z, rig, np.random.default_rng(0))
-    return Shot(color, depth, rig, np.where(disparity > 0, z, np.float32(np.nan)))
+    return SimulatedShot(color, depth, rig, np.where(disparity > 0, z, np.float32(np.nan)))
 
 
 def run_demo(upsampler: Upsampler) -> tuple[Table, Bytes]:

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass, field
 
+from edgesr_ros.core.methods.align.stage import SETTLED
 from edgesr_ros.core.methods.align.status import Alignment
-from edgesr_ros.core.methods.align.stream import SETTLED
 
 
 @dataclass

@@ -7,17 +7,17 @@ import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats
-from edgesr_ros.core.backends.cpu.backend import CpuBackend
 from edgesr_ros.core.body import Body
 from edgesr_ros.core.geometry.samples import Pinhole, Samples
-from edgesr_ros.core.methods.fast.cells import CELL, Cells
-from edgesr_ros.core.methods.fast.fill import FillRules
-from edgesr_ros.core.methods.fast.method import FastMethod
-from edgesr_ros.core.methods.fast.planes import Planes
-from edgesr_ros.core.methods.fast.sides import Sides
-from edgesr_ros.core.methods.fast.survey import Evidence
+from edgesr_ros.core.methods.edges.cells import CELL, Cells
+from edgesr_ros.core.methods.edges.features import Contested
+from edgesr_ros.core.methods.edges.planes import Planes
+from edgesr_ros.core.methods.edges.sides import Sides
+from edgesr_ros.core.methods.edges.stage import EdgeStage
 from edgesr_ros.core.methods.memory import Memory
-from edgesr_ros.core.methods.surface import Surface
+from edgesr_ros.core.methods.sensors import SENSORS
+from edgesr_ros.core.networks.loader import Loader
+from edgesr_ros.core.networks.weight_files import path_for
 from edgesr_ros.core.pipeline import Pipeline, Shot
 from edgesr_ros.core.registration import register
 from edgesr_ros.core.result import Result
@@ -44,28 +44,24 @@ class Trace(NamedTuple):
     """What a frame went through."""
 
     projected: Samples
-    evidence: Evidence
+    contested: Contested
     sides: Sides
     result: Result
-
-
-class _RecordingBackend(CpuBackend):
-    def fill(self, evidence: Evidence, sides: Sides, edges: Bytes, rules: FillRules) -> Surface:
-        self.decided = evidence, sides
-        return super().fill(evidence, sides, edges, rules)
 
 
 def trace_last(shots: Iterable[Shot], settings: AlgorithmSettings) -> Trace:
     """The earlier shots give the stream its memory."""
     pipeline, memory = Pipeline(settings), Memory()
-    backend = _RecordingBackend("cpu", settings.precision)
-    pipeline.method = FastMethod(settings, backend)
     body = Body(read_mask(settings.mask)) if settings.mask else None
     for shot in shots:
-        result, memory = pipeline.step(shot, memory, body)
+        result, (_, memory, _, refined) = pipeline.step(shot, memory, body)
     assert shot.color is not None
     projected = register(shot.color, shot.depth, shot.rig, settings).samples
-    return Trace(projected, *backend.decided, result)
+    sensor = SENSORS[settings.sensor]
+    loader = Loader("cpu", settings.precision)
+    edges = EdgeStage(sensor, path_for(sensor.model, settings.weights), loader)
+    guide = memory.alignment.guide(in_rgb(result.color))
+    return Trace(projected, *edges.choose(guide, refined, settings.max_gap), result)
 
 
 def stages_picture(trace: Trace, centre: tuple[int, int] | None = None) -> Bytes:

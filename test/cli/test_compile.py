@@ -10,8 +10,7 @@ from edgesr_ros.core.runtime.cache import KernelCache
 
 for package in core, files, messages:
     for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-        if ".cuda" not in module.name:
-            importlib.import_module(module.name)
+        importlib.import_module(module.name)
 kernels = [x for x in gc.get_objects() if type(x).__name__ == "CPUDispatcher"]
 inner = {name for kernel in kernels for name in kernel.py_func.__code__.co_names}
 main(["compile", "--device", "cpu"], standalone_mode=False)

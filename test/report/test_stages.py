@@ -17,7 +17,7 @@ def test_the_trace_is_of_the_products_own_result(upsample):
     color, depth = photograph(SCENE, RIG)
     trace = trace_last([Shot(color, depth, RIG, None)], SETTINGS)
     assert np.array_equal(trace.result.depth, upsample(color, depth, RIG).depth, equal_nan=True)
-    assert len(trace.sides.w) == len(trace.evidence.cells.places) > 0
+    assert len(trace.sides.w) == len(trace.contested.cells.places) > 0
 
 
 @pytest.mark.parametrize("value", [np.nan, 2])

@@ -1,7 +1,16 @@
+"""Holes in a depth image."""
+
+import cv2
 import numpy as np
 from scipy import ndimage
 
-from edgesr_ros.core.arrays import Floats
+from edgesr_ros.core.arrays import Bytes, Floats
+
+
+def count_neighbours(depth: Floats) -> Bytes:
+    """How many of the eight around each pixel are no holes."""
+    known = (depth > 0).view(np.uint8)
+    return cv2.boxFilter(known, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT) - known
 
 
 def fill_from_nearest(depth: Floats) -> Floats:

@@ -10,6 +10,8 @@ import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Floats, Mask
+from edgesr_ros.core.geometry.holes import count_neighbours
+from edgesr_ros.core.geometry.zbuffer import z_buffer
 from edgesr_ros.core.runtime.jit import kernel
 
 MAX_RATIO = 16  # output pixels per sample that the methods take
@@ -43,21 +45,22 @@ def find_lattice(depth: Floats, spacing: float = 1.0) -> Lattice | None:
     touching = known[1:] & known[:-1], known[:, 1:] & known[:, :-1]
     if count < LEAST_SAMPLES or min(map(np.count_nonzero, touching)) > count / 2:
         return None
-    rows, columns = np.divmod(np.flatnonzero(known), known.shape[1])
+    rows, columns = np.divmod(pixels := np.flatnonzero(known), known.shape[1])
     probes = np.random.default_rng(0).choice(count, min(count, PROBES), replace=False)
     down = _usual_gap(_gaps(known.T.copy(), columns[probes], rows[probes]))
     across = _usual_gap(_gaps(known, rows[probes], columns[probes]))
     if not (down and across) or not LEAST_PITCH <= max(down, across) <= WIDEST_SPACING / spacing:
         return None
-    nodes = _nodes(rows, down), _nodes(columns, across)
-    lattice = Lattice(_nearest_per_node(depth, (rows, columns), nodes), (down, across))
+    x, y = _nodes(columns, across), _nodes(rows, down)
+    # Of two samples on one node the nearer stays, so that no obstacle is lost.
+    nearest = z_buffer(x, y, depth[known], (y.max() + 1, x.max() + 1)).point
+    lattice = Lattice(np.where(nearest < 0, -1, pixels[nearest]), (down, across))
     return None if _are_bars(depth, lattice) else lattice
 
 
 def _are_bars(depth: Floats, lattice: Lattice) -> bool:
     """Whether the samples form lines. Scan lines do too, but they jump onto objects and off."""
-    known = (depth > 0).view(np.uint8)
-    touching = cv2.boxFilter(known, -1, (3, 3), normalize=False)[known > 0] > 1
+    touching = count_neighbours(depth)[depth > 0] > 0
     if max(lattice.pitch) < WIDEST_CRACK or touching.mean() < USUAL_SHARE:
         return False
     if min(lattice.pitch) > WIDEST_CRACK:  # they run aslant
@@ -106,17 +109,3 @@ def _gaps(known: Mask, rows: Array, columns: Array) -> Array:
                 gaps[n] = gap
                 break
     return gaps
-
-
-@kernel
-def _nearest_per_node(
-    depth: Floats, pixels: tuple[Array, Array], nodes: tuple[Array, Array]
-) -> Array:
-    """Of two samples on one node the nearer stays, so that no obstacle is lost."""
-    chosen = np.full((nodes[0].max() + 1, nodes[1].max() + 1), -1, np.int64)
-    z = depth.ravel()
-    for n in range(len(pixels[0])):
-        pixel, node = pixels[0][n] * depth.shape[1] + pixels[1][n], (nodes[0][n], nodes[1][n])
-        if chosen[node] < 0 or z[pixel] < z[chosen[node]]:
-            chosen[node] = pixel
-    return chosen

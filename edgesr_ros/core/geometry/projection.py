@@ -10,6 +10,7 @@ from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.geometry.camera import Camera, Rig
 from edgesr_ros.core.geometry.lattice import find_lattice
 from edgesr_ros.core.geometry.lens import rays
+from edgesr_ros.core.geometry.noise import white_noise
 from edgesr_ros.core.geometry.occlusion import visible_samples
 from edgesr_ros.core.geometry.samples import Pinhole, Samples
 from edgesr_ros.core.runtime.jit import single
@@ -50,7 +51,7 @@ def grid_samples(
     size = np.full_like(u, lattice is not None)
     focal = TYPICAL_FOCAL * max(shape)
     lens = Pinhole(focal, focal, (shape[1] - 1) / 2, (shape[0] - 1) / 2, is_calibrated=False)
-    return Samples(u, v, depth, size, pitch, max(pitch), shape, lens=lens)
+    return Samples(u, v, depth, size, pitch, max(pitch), shape, lens=lens, noise=white_noise(depth))
 
 
 def project_samples(depth: Floats, rig: Rig) -> Samples:
@@ -77,7 +78,7 @@ def rig_samples(depth: Floats, rig: Rig) -> Samples:
     )
     projection = (rig.color.k @ rig.depth_to_color[:3]).astype(np.float32)
     _project_row(len(depth), depth, ray, projection, samples)
-    return samples
+    return samples._replace(noise=white_noise(z))
 
 
 @lru_cache(maxsize=4)

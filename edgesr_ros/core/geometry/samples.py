@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from edgesr_ros.core.arrays import Floats
+from edgesr_ros.core.runtime.jit import single
 
 
 class Pinhole(NamedTuple):
@@ -28,4 +29,13 @@ class Samples(NamedTuple):
     parallax: tuple[float, float] = (0.0, 0.0)  # how far u and v move per unit of inverse depth
     roll: float = 0.0  # radians from the output's rows to the sensor's
     lens: Pinhole = Pinhole(1.0, 1.0, 0.0, 0.0, False)
-    noise: float = 0.0  # the camera's, as a share of z, where the samples no longer show it
+    noise: float = single(0)  # one deviation, as a share of z
+    is_exact: bool = False  # they are a simulator's, without any noise
+    stride: int = 1  # each stands for a block of this many a side of the sensor's own
+
+    @property
+    def sensor_lens(self) -> Pinhole:
+        """The depth sensor taken as a pinhole, in samples."""
+        (rows, columns), (down, across), lens = self.z.shape, self.pitch, self.lens
+        focals = lens.fx / across, lens.fy / down
+        return Pinhole(*focals, (columns - 1) / 2, (rows - 1) / 2, lens.is_calibrated)

@@ -6,13 +6,15 @@ import numpy as np
 
 from edgesr_ros.core.geometry.camera import Camera, Rig
 from edgesr_ros.core.geometry.samples import Samples
-from edgesr_ros.core.methods.align.stream import AlignmentMemory
+from edgesr_ros.core.methods.align.stage import AlignmentMemory
+from edgesr_ros.core.methods.depth_map import DepthMap
+from edgesr_ros.core.methods.edges.stage import Refined
 from edgesr_ros.core.methods.history.stage import History
-from edgesr_ros.core.methods.repair.method import Sharpness
+from edgesr_ros.core.methods.repair.stage import Sharpness
 
 # What may change from one frame to the next within a stream: a transform from /tf, in radians and
 # metres; and a camera that focuses, as a share of its focal length and in its lens terms.
-JITTER, BREATHING = 5e-4, 3e-3
+POSE_TOLERANCE, LENS_TOLERANCE = 5e-4, 3e-3
 
 
 class Setup(NamedTuple):
@@ -27,26 +29,34 @@ class Setup(NamedTuple):
         return (
             _is_alike(new.color, old.color)
             and _is_alike(new.depth, old.depth)
-            and np.abs(new.depth_to_color - old.depth_to_color).max() < JITTER
+            and np.abs(new.depth_to_color - old.depth_to_color).max() < POSE_TOLERANCE
         )
 
 
 def _is_alike(new: Camera, old: Camera) -> bool:
     return bool(
         (new.shape, new.model, new.d.size) == (old.shape, old.model, old.d.size)
-        and np.abs(new.k - old.k).max() < BREATHING * old.k[0, 0]
-        and np.abs(new.d - old.d).max(initial=0) < BREATHING
+        and np.abs(new.k - old.k).max() < LENS_TOLERANCE * old.k[0, 0]
+        and np.abs(new.d - old.d).max(initial=0) < LENS_TOLERANCE
     )
 
 
 class Memory(NamedTuple):
     """Empty at a stream's start and for a frame that stands alone. Never changed in place."""
 
-    stamp: float | None = None  # of the last frame, in seconds
-    setup: Setup | None = None  # of the last frame; one that is unlike it starts afresh
-    measured: Samples | None = None  # a camera's last frame, in and out of view, as aligned
-    alignment: AlignmentMemory = AlignmentMemory()
-    history: History | None = None
     is_exact: bool = False  # whether the last frame had no noise
+    history: History | None = None
+    alignment: AlignmentMemory = AlignmentMemory()
     sharpness: Sharpness = Sharpness()
     fattening: float | None = None  # samples by which the camera's near objects grow
+    stamp: float | None = None  # of the last frame, in seconds
+    setup: Setup | None = None  # of the last frame; one that is unlike it starts afresh
+
+
+class Output(NamedTuple):
+    """What a method makes of one frame."""
+
+    result: DepthMap
+    memory: Memory
+    measured: Samples  # in and out of view, as aligned: obstacles come from these
+    refined: Refined  # as the edge network got them

@@ -31,11 +31,13 @@ _SEAL_BYTES = hashlib.sha256().digest_size
 class KernelCache(NullCache):
     """A file per signature and processor, sealed by a digest of its content and its sources."""
 
-    def __init__(self, function: Callable[..., Any], compiler: str = numba.__version__) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         self._source = Path(function.__code__.co_filename)
         self._name = f"{self._source.stem}.{function.__name__}"
         # Read now: an upgrade may replace the files before this kernel is first called.
-        self._origin = sources_digest(self._source) + compiler.encode()
+        self._origin = (
+            sources_digest(self._source) + f"{function.__module__} {numba.__version__}".encode()
+        )
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         for folder in _folders(self._source.parent):
@@ -45,14 +47,18 @@ class KernelCache(NullCache):
                 continue
             seal, content = sealed[:_SEAL_BYTES], sealed[_SEAL_BYTES:]
             if seal == self._seal(content):
-                return self._unpacked(content, context)
+                rtsys.initialize(context)
+                return CompileResult._rebuild(context, *pickle.loads(content))
         PROGRESS.note(self._name)
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # addresses, which no other process shares
             return
-        name, content = self._file_name(signature, compiled.target_context), self._packed(compiled)
+        name, content = (
+            self._file_name(signature, compiled.target_context),
+            dumps(compiled._reduce()),
+        )
         path = _folders(self._source.parent)[-1] / name
         draft = path.with_suffix(f".{os.getpid()}")
         try:
@@ -62,13 +68,6 @@ class KernelCache(NullCache):
             with suppress(OSError):
                 draft.unlink()
             _warn_of_no_cache()
-
-    def _packed(self, compiled: Any) -> bytes:
-        return dumps(compiled._reduce())
-
-    def _unpacked(self, content: bytes, context: Any) -> Any:
-        rtsys.initialize(context)
-        return CompileResult._rebuild(context, *pickle.loads(content))
 
     def _file_name(self, signature: Any, context: Any) -> str:
         variant = signature, context.codegen().magic_tuple(), sys.implementation.cache_tag

@@ -10,7 +10,7 @@ from edgesr_ros.core.arrays import Bytes, Floats
 from edgesr_ros.core.geometry.camera import Camera, Rig
 from edgesr_ros.files.scenes import Scene
 from edgesr_ros.lab.simulation.faults import smeared, with_waves
-from edgesr_ros.lab.simulation.footage import Shot
+from edgesr_ros.lab.simulation.footage import SimulatedShot
 from edgesr_ros.lab.simulation.holes import fill_with_background
 from edgesr_ros.lab.simulation.tof import TofSensor, tof_rig
 
@@ -51,38 +51,38 @@ def backdrop(scene: Scene, width: int, spare: int = 0) -> Backdrop:
     return Backdrop(color, (1 / w[top : top + height]).astype(np.float32), rig)
 
 
-def still(stage: Backdrop, frames: int) -> Iterator[Shot]:
+def still(stage: Backdrop, frames: int) -> Iterator[SimulatedShot]:
     rng = np.random.default_rng(0)
     return (_captured(*stage.view(0), stage.rig, rng) for _ in range(frames))
 
 
-def still_stereo(stage: Backdrop, frames: int) -> Iterator[Shot]:
+def still_stereo(stage: Backdrop, frames: int) -> Iterator[SimulatedShot]:
     """With smooth noise that grows as z², anew in each frame."""
     rng = np.random.default_rng(0)
     color, truth = stage.view(0)
     clean = smeared(TofSensor(0, False, 0, 0).capture(color, truth, stage.rig, rng), 2)
     for _ in range(frames):
         depth = with_waves(clean, DEPTH_NOISE, WAVE_WIDTH, rng)
-        yield Shot(_grainy(color, rng), depth, stage.rig, truth)
+        yield SimulatedShot(_grainy(color, rng), depth, stage.rig, truth)
 
 
-def panning(stage: Backdrop, frames: int) -> Iterator[Shot]:
+def panning(stage: Backdrop, frames: int) -> Iterator[SimulatedShot]:
     rng = np.random.default_rng(0)
     return (_captured(*stage.view(PAN * n), stage.rig, rng) for n in range(frames))
 
 
-def changes(stage: Backdrop) -> Iterator[tuple[str, Shot]]:
+def changes(stage: Backdrop) -> Iterator[tuple[str, SimulatedShot]]:
     """Each shot with what is happening in it. The stage needs `CHANGE_FRAMES` pans to spare."""
     rng, width = np.random.default_rng(0), stage.rig.color.width
 
-    def with_box(left: float, z: float, *, shows: bool = True) -> Shot:
+    def with_box(left: float, z: float, *, shows: bool = True) -> SimulatedShot:
         color, truth = stage.view(0)
         box = np.s_[width // 4 : width // 2, int(left * width) : int((left + 0.2) * width)]
         truth[box] = z
         color[box] = BOX_COLOR if shows else color[box]
         return _captured(color, truth, stage.rig, rng)
 
-    def plain(left: int = 0) -> Shot:
+    def plain(left: int = 0) -> SimulatedShot:
         return _captured(*stage.view(left), stage.rig, rng)
 
     steps = range(1, CHANGE_FRAMES + 1)
@@ -97,9 +97,9 @@ def changes(stage: Backdrop) -> Iterator[tuple[str, Shot]]:
     yield from (("the camera pans", plain(PAN * n)) for n in steps)
 
 
-def _captured(color: Bytes, truth: Floats, rig: Rig, rng: np.random.Generator) -> Shot:
+def _captured(color: Bytes, truth: Floats, rig: Rig, rng: np.random.Generator) -> SimulatedShot:
     depth = TofSensor(noise=DEPTH_NOISE).capture(color, truth, rig, rng)
-    return Shot(_grainy(color, rng), depth, rig, truth)
+    return SimulatedShot(_grainy(color, rng), depth, rig, truth)
 
 
 def _grainy(color: Bytes, rng: np.random.Generator) -> Bytes:

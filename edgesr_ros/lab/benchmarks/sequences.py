@@ -24,7 +24,7 @@ INTRINSICS = {
 LEAST_FRAMES = 3
 
 
-class Frame(NamedTuple):
+class SequenceFrame(NamedTuple):
     stamp: float  # seconds
     color: Bytes
     depth: Floats  # metres in the colour camera, 0 for a hole
@@ -46,10 +46,10 @@ class Sequence:
         seconds = np.array([depth.stamp / SECOND for _, depth in self._pairs])
         self.poses = mirror @ _read_poses(folder / "groundtruth.txt", seconds) @ mirror
 
-    def frames(self) -> Iterator[Frame]:
+    def frames(self) -> Iterator[SequenceFrame]:
         for color, depth in self._pairs:
             metres = read_depth(depth.path) * np.float32(tum.UNIT)
-            frame = Frame(color.stamp / SECOND, read_color(color.path), metres)
+            frame = SequenceFrame(color.stamp / SECOND, read_color(color.path), metres)
             if metres.shape != frame.color.shape[:2]:
                 raise InputError(f"{depth.path} must be registered, at the colour image's size.")
             yield frame

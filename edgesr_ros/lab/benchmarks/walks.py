@@ -8,7 +8,7 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array
 from edgesr_ros.core.geometry.camera import Camera, Rig
-from edgesr_ros.lab.simulation.footage import Shot
+from edgesr_ros.lab.simulation.footage import SimulatedShot
 from edgesr_ros.lab.simulation.rooms import Room, random_room
 from edgesr_ros.lab.simulation.stereo import Matcher, Pair, random_dots, with_dots
 from edgesr_ros.lab.simulation.tof import TofSensor, rigid_transform, tof_rig
@@ -23,15 +23,19 @@ SENSOR_NOISE = 2  # levels
 class Walk(NamedTuple):
     room: Room
     poses: list[Array]
-    shots: list[Shot]
+    shots: list[SimulatedShot]
 
 
-def _time_of_flight(room: Room, camera: Camera, pose: Array, rng: np.random.Generator) -> Shot:
+def _time_of_flight(
+    room: Room, camera: Camera, pose: Array, rng: np.random.Generator
+) -> SimulatedShot:
     (color, truth), rig = room.render(camera, pose), tof_rig(camera)
-    return Shot(color, TofSensor().capture(color, truth, rig, rng), rig, truth)
+    return SimulatedShot(color, TofSensor().capture(color, truth, rig, rng), rig, truth)
 
 
-def _active_stereo(room: Room, camera: Camera, pose: Array, rng: np.random.Generator) -> Shot:
+def _active_stereo(
+    room: Room, camera: Camera, pose: Array, rng: np.random.Generator
+) -> SimulatedShot:
     small = camera.resized(camera.width // 2, camera.height // 2)
     views = [
         room.render(small, pose @ rigid_transform((0, 0, 0), (x, 0, 0))) for x in (0, BASELINE)
@@ -45,10 +49,10 @@ def _active_stereo(room: Room, camera: Camera, pose: Array, rng: np.random.Gener
     )
     color, truth = room.render(camera, pose)
     depth = scale / Matcher().match(left, right, DISPARITIES)
-    return Shot(color, depth, Rig(camera, small, np.eye(4)), truth)
+    return SimulatedShot(color, depth, Rig(camera, small, np.eye(4)), truth)
 
 
-CAMERAS: dict[str, Callable[[Room, Camera, Array, np.random.Generator], Shot]] = {
+CAMERAS: dict[str, Callable[[Room, Camera, Array, np.random.Generator], SimulatedShot]] = {
     "time of flight": _time_of_flight,
     "stereo": _active_stereo,
 }

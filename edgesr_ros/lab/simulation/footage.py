@@ -12,14 +12,16 @@ from edgesr_ros.lab.simulation.shapes import generate_scene
 from edgesr_ros.lab.simulation.tof import TofSensor, tof_rig
 
 
-class Shot(NamedTuple):
+class SimulatedShot(NamedTuple):
     color: Bytes
     depth: Floats
     rig: Rig
     truth: Floats
 
 
-def generated_footage(width: int, height: int, count: int, seed: int = 3) -> Iterator[Shot]:
+def generated_footage(
+    width: int, height: int, count: int, seed: int = 3
+) -> Iterator[SimulatedShot]:
     """A ToF rig that circles before textured shapes, 1 to 2.5 m away."""
     rng = np.random.default_rng(seed)
     textures = [cv2.resize(rng.integers(40, 256, (n, n, 3), np.uint8), (256, 256)) for n in (6, 20)]
@@ -33,4 +35,4 @@ def generated_footage(width: int, height: int, count: int, seed: int = 3) -> Ite
         top = (size - height) // 2 + round(margin * (1 + np.sin(angle)))
         view = np.s_[top : top + height, left : left + width]
         seen, near = color[view].copy(), truth[view].copy()
-        yield Shot(seen, TofSensor().capture(seen, near, rig, rng), rig, near)
+        yield SimulatedShot(seen, TofSensor().capture(seen, near, rig, rng), rig, near)

@@ -30,7 +30,7 @@ class Solid(NamedTuple):
     texel: float = 0.005  # metres
 
 
-class View(NamedTuple):
+class Rendering(NamedTuple):
     color: Bytes
     depth: Floats
 
@@ -49,7 +49,7 @@ class Room:
         self._shapes = kinds, to_local, np.column_stack([centres, np.linalg.norm(sizes, axis=1)])
         self._paints = paints, sizes / texels[:, None]
 
-    def render(self, camera: Camera, pose: Array) -> View:
+    def render(self, camera: Camera, pose: Array) -> Rendering:
         """`pose` is 4x4, and maps the camera's points into the room."""
         directions, depth, hit = self._look(camera, pose)
         from_lamp = pose[:3, 3] - self.lamp + directions * depth[:, None]
@@ -58,7 +58,7 @@ class Room:
             *self._shapes[:2], *self._paints, self.textures, hit, from_lamp, self.lamp, is_lit,
             self.ambient,
         )  # fmt: skip
-        return View(color.reshape(*camera.shape, 3), depth.reshape(camera.shape))
+        return Rendering(color.reshape(*camera.shape, 3), depth.reshape(camera.shape))
 
     def depth(self, camera: Camera, pose: Array) -> Floats:
         return self._look(camera, pose)[1].reshape(camera.shape)

@@ -16,7 +16,7 @@ from scipy.spatial.transform import Rotation
 from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.geometry.camera import Camera
 from edgesr_ros.errors import InputError
-from edgesr_ros.lab.simulation.rooms import Room, View
+from edgesr_ros.lab.simulation.rooms import Rendering, Room
 
 UPRIGHT = Rotation.from_euler("x", 90, degrees=True)  # a room's y points down
 
@@ -84,7 +84,7 @@ class FurnishedRoom(Room):
         super().__init__(room.solids, room.textures, room.lamp, room.ambient)
         self.props = props
 
-    def render(self, camera: Camera, pose: Array) -> View:
+    def render(self, camera: Camera, pose: Array) -> Rendering:
         view, eye, directions = super().render(camera, pose), *self.sight_lines(camera, pose)
         color, depth = view.color.reshape(-1, 3).astype(np.float32), view.depth.ravel()
         direct = np.full(len(depth), 0.6, np.float32)  # a guess for the room, which is lit already
@@ -100,7 +100,7 @@ class FurnishedRoom(Room):
         for _, rays, _ in self._hits(self.lamp, from_lamp, reach):
             color[rays] *= self.ambient / self._light(direct[rays, None])
             direct[rays] = 0
-        return View(color.clip(0, 255).astype(np.uint8).reshape(view.color.shape), view.depth)
+        return Rendering(color.clip(0, 255).astype(np.uint8).reshape(view.color.shape), view.depth)
 
     def depth(self, camera: Camera, pose: Array) -> Floats:
         depth = super().depth(camera, pose)

@@ -8,7 +8,6 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.geometry.camera import Camera, Rig
-from edgesr_ros.core.geometry.leaks import without_leaks
 from edgesr_ros.core.geometry.projection import grid_samples, project_samples
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.files.scenes import Scene
@@ -57,7 +56,7 @@ class CameraSource:
         else:
             seen = self._rendered_pair(rng)
         color = with_color_faults(seen.color, rng, shifted=0.05)
-        samples = without_leaks(realigned(color, seen.samples, rng))
+        samples = realigned(color, seen.samples, rng)
         return seen._replace(color=color, samples=samples)
 
     def _real_pair(self, rng: np.random.Generator) -> Observation:

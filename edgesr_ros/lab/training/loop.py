@@ -8,9 +8,9 @@ from typing import Any, Protocol
 
 import torch
 
-from edgesr_ros.core.methods.weights import read_tensors, save_weights, write_tensors
+from edgesr_ros.core.networks.torch_runner import has_fast_bfloat16
+from edgesr_ros.core.networks.torch_weights import read_tensors, save_weights, write_tensors
 from edgesr_ros.core.runtime.heap import keep_freed_memory
-from edgesr_ros.core.runtime.torch_runner import has_fast_bfloat16
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.scenes import Scene
 from edgesr_ros.lab.training.muon import Muon

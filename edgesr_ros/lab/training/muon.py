@@ -5,7 +5,7 @@ torch's own is recent and takes matrices only, not convolutions.
 
 import torch
 
-from edgesr_ros.core.runtime.torch_runner import has_fast_bfloat16
+from edgesr_ros.core.networks.torch_runner import has_fast_bfloat16
 
 MOMENTUM = 0.92
 

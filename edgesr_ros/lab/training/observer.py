@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
-from edgesr_ros.core.backends.cpu.backend import CpuBackend
-from edgesr_ros.core.geometry.exactness import is_exact
 from edgesr_ros.core.geometry.projection import grid_samples
 from edgesr_ros.core.geometry.samples import Samples
-from edgesr_ros.core.methods.fast.method import FastMethod
+from edgesr_ros.core.methods.fast import FastMethod
 from edgesr_ros.core.methods.memory import Memory
 from edgesr_ros.core.methods.sensors import Sensor
+from edgesr_ros.core.networks.loader import Loader
 from edgesr_ros.files.scenes import Scene
 from edgesr_ros.lab.simulation.reduction import reduce_map
 from edgesr_ros.lab.training.crops import CropSource
@@ -22,7 +21,7 @@ from edgesr_ros.settings import AlgorithmSettings
 CROP = 128
 
 
-class Observed(NamedTuple):
+class TrainingCrop(NamedTuple):
     color: Bytes
     samples: Samples
     truth: Floats
@@ -34,7 +33,7 @@ class Observer:
         self._sensor = sensor
         self._crops = CropSource(scenes, generated_share)
 
-    def observe(self, rng: np.random.Generator) -> Observed:
+    def observe(self, rng: np.random.Generator) -> TrainingCrop:
         sensor = self._sensor
         ratio = random_ratio(rng) if sensor.is_camera else int(rng.choice([2, 4, 4, 8, 8, 8, 16]))
         crop = self._crops.draw(CROP, rng, scale=np.clip(ratio / 3, 1, 2.5) * rng.uniform(1, 1.4))
@@ -44,15 +43,15 @@ class Observer:
         reduced = reduce_map(truth, sensor.name, int(ratio))
         reduced[reduced <= 0] = np.nan
         samples = grid_samples(reduced, truth.shape, truth.shape, point=sensor.is_point)
-        return Observed(crop.color, samples, truth, crop.known)
+        return TrainingCrop(crop.color, samples, truth, crop.known)
 
     @cached_property
     def _method(self) -> FastMethod:
-        return FastMethod(AlgorithmSettings(), CpuBackend("cpu", "auto"))
+        return FastMethod(AlgorithmSettings(align=False), Loader())
 
-    def _refined(self, color: Bytes, samples: Samples, truth: Floats, known: Mask) -> Observed:
-        refined, _, _ = self._method.refine(color, samples, Memory(is_exact=is_exact(samples.z)))
-        return Observed(color, refined, truth, known)
+    def _refined(self, color: Bytes, samples: Samples, truth: Floats, known: Mask) -> TrainingCrop:
+        refined = self._method.step(color, samples, None, Memory()).refined
+        return TrainingCrop(color, refined.samples, truth, known)
 
 
 def _random_map(disparity: Floats, rng: np.random.Generator) -> Array:

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from edgesr_ros.core.arrays import Array
-from edgesr_ros.core.methods.paper.canny import canny_edges
-from edgesr_ros.core.methods.paper.network import EdgeNetwork
+from edgesr_ros.core.methods.paper.network import PaperNetwork
 from edgesr_ros.files.scenes import Scene
 from edgesr_ros.lab.simulation.reduction import reduce_map
+from edgesr_ros.lab.training.canny import canny_edges
 from edgesr_ros.lab.training.crops import CropSource
 from edgesr_ros.lab.training.pool import ExamplePool
 
@@ -26,7 +26,7 @@ class PaperTask:
         self, factor: int, training: list[Scene], validation: list[Scene], seed: int
     ) -> None:
         self.model = f"paper_x{factor}"
-        self.network: torch.nn.Module = EdgeNetwork(factor)
+        self.network: torch.nn.Module = PaperNetwork(factor)
         size = BATCH_PIXELS // PATCH[factor] ** 2
         examples = partial(_example, factor, CropSource(training, generated_share=0.3))
         held_out = partial(_example, factor, CropSource(validation, generated_share=0))

@@ -3,9 +3,10 @@
 import numpy as np
 
 from edgesr_ros.core.arrays import Bytes
+from edgesr_ros.core.geometry.rigid import ROLL
 from edgesr_ros.core.geometry.samples import Samples
-from edgesr_ros.core.methods.align.motion import ROLL, UNKNOWNS, moved_samples
-from edgesr_ros.core.methods.align.stream import AlignmentMemory, align_samples
+from edgesr_ros.core.methods.align.motion import UNKNOWNS, moved_samples
+from edgesr_ros.core.methods.align.stage import AlignmentMemory, align_samples
 
 FAULT_PIXELS = 0, 0, 1, 4  # the deviations of a rig's shift; half of all rigs are true
 FAULT_ROLL = 0.001  # radians for each of those pixels

@@ -9,17 +9,14 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from edgesr_ros.core.arrays import Array, Floats
-from edgesr_ros.core.methods.fast.graph import link_cells, node_features
-from edgesr_ros.core.methods.fast.layers import REPAIR_MODEL, REPAIR_NETWORK
-from edgesr_ros.core.methods.fast.network import EdgeNetwork
 from edgesr_ros.core.methods.repair import candidates
 from edgesr_ros.core.methods.repair.candidates import (
     CANDIDATES,
     KEEP,
+    KEYS,
     LEAST_DOUBT,
     NONE,
     OUTPUTS,
-    TRAITS,
     VALUE,
     WRONG,
     new_candidates,
@@ -36,10 +33,13 @@ from edgesr_ros.core.methods.repair.grid import (
     sample_channels,
     suspect_cells,
 )
+from edgesr_ros.core.methods.repair.stage import REPAIR_MODEL, REPAIR_NETWORK
+from edgesr_ros.core.networks.torch_network import TorchNetwork
 from edgesr_ros.core.runtime.jit import kernel
 from edgesr_ros.core.runtime.lanes import LANES
 from edgesr_ros.files.scenes import Scene
 from edgesr_ros.lab.training.cameras import SIDE, CameraSource, Observation
+from edgesr_ros.lab.training.fast import run_on_cells
 from edgesr_ros.lab.training.pool import ExamplePool
 
 HELD_OUT_EXAMPLES = 90
@@ -53,7 +53,7 @@ SHARP_WEIGHT, FAULTY_WEIGHT = 0.2, 0.04  # by which the rarer sharp cameras weig
 HOPELESS = 0.45  # an example with this share of wrong samples teaches little but noise
 
 
-class Example(NamedTuple):
+class RepairExample(NamedTuple):
     channels: Floats  # (6, SIDE, SIDE): w, red, green, blue, the true depth or 0, and its tolerance
     is_sharp: bool
 
@@ -66,23 +66,22 @@ class RepairTask:
     weight_decay, cooling = 0.05, 0.8
 
     def __init__(self, training: list[Scene], validation: list[Scene], seed: int) -> None:
-        self.network: torch.nn.Module = EdgeNetwork(*REPAIR_NETWORK)
+        self.network: torch.nn.Module = TorchNetwork(REPAIR_NETWORK)
         examples = partial(make_example, CameraSource(training))
         held_out = partial(make_example, CameraSource(validation))
         self.training = ExamplePool(examples, seed, batch_size=7, uses=14, window=700, vary=_varied)
         self.validation = ExamplePool(held_out, 0, batch_size=HELD_OUT_EXAMPLES, uses=1)
 
-    def loss(self, batch: list[Example], device: torch.device) -> Tensor:
-        """Per sample: the log loss of WRONG and FAULTY; for doubted ones, that of their choice."""
+    def loss(self, batch: list[RepairExample], device: torch.device) -> Tensor:
+        """The log losses of each sample's WRONG and SOFT_CAMERA, and of a doubted one's choice."""
         stacked = np.hstack([np.pad(e.channels, ((0, 0), (0, GAP), (0, 0))) for e in batch])
         channels = np.pad(stacked[: DOUBT + 1], ((0, 0), (MARGIN, MARGIN), (MARGIN, MARGIN)))
         channels[DOUBT] = 0
         side = stacked.shape[2]
         cells = np.vstack([_cells(e) for e in batch])
-        grid, links = grid_of(channels, cells), link_cells(cells)
-        features = node_features(describe_samples(grid), links)
-        outputs = self.network(*(torch.from_numpy(x).to(device) for x in (features, *links)))
-        outputs = outputs.float().cpu().view(-1, OUTPUTS)
+        grid = grid_of(channels, cells)
+        outputs = run_on_cells(self.network, describe_samples(grid), cells, device)
+        outputs = outputs.cpu().view(-1, OUTPUTS)
 
         rows, columns = np.nonzero(
             cells.repeat(CELL_SAMPLES, 0).repeat(CELL_SAMPLES, 1) & (stacked[W] > 0)
@@ -115,7 +114,7 @@ def _choice_loss(
     found: Tensor, outputs: Tensor, w: Tensor, truth: Tensor, tolerance: Tensor
 ) -> Tensor:
     values = torch.column_stack([found[:, VALUE], w])
-    logits = (outputs[:, None, :TRAITS] @ found[:, :TRAITS])[:, 0]
+    logits = (outputs[:, None, :KEYS] @ found[:, :KEYS])[:, 0]
     logits = torch.column_stack(
         [logits.masked_fill(found[:, VALUE] <= 0, -1e4), outputs[:, [KEEP, NONE]]]
     )
@@ -129,7 +128,7 @@ def _choice_loss(
     return (RISK_WEIGHT * risk - (likelihood + 1e-5).log()).sum()
 
 
-def make_example(source: CameraSource, rng: np.random.Generator) -> Example:
+def make_example(source: CameraSource, rng: np.random.Generator) -> RepairExample:
     for _ in range(3):
         example = example_of(source.draw(rng))
         w, truth, tolerance = example.channels[[W, TRUTH, TOLERANCE]]
@@ -139,7 +138,7 @@ def make_example(source: CameraSource, rng: np.random.Generator) -> Example:
     return example
 
 
-def example_of(observation: Observation) -> Example:
+def example_of(observation: Observation) -> RepairExample:
     color, samples, truth, tolerance, is_sharp = observation
     y, x = (np.rint(np.nan_to_num(at)).astype(int) for at in (samples.v, samples.u))
     is_inside = (np.minimum(x, y) >= 0) & (np.maximum(x, y) < len(color))
@@ -151,10 +150,10 @@ def example_of(observation: Observation) -> Example:
         :DOUBT, :rows, :columns
     ]
     channels[TRUTH:, :rows, :columns] = known
-    return Example(channels, is_sharp)
+    return RepairExample(channels, is_sharp)
 
 
-def _varied(example: Example, rng: np.random.Generator) -> Example:
+def _varied(example: RepairExample, rng: np.random.Generator) -> RepairExample:
     """Cut, mirrored and tinted. Most cameras match along rows, with the left view as their own."""
     top, left = rng.integers(SIDE - CROP + 1, size=2)
     channels = example.channels[:, top : top + CROP, left : left + CROP]
@@ -163,10 +162,10 @@ def _varied(example: Example, rng: np.random.Generator) -> Example:
     gains = rng.uniform(0.85, 1.15, (3, 1, 1)) * rng.uniform(0.7, 1.25)
     tones = (channels[RED + rng.permutation(3)] / 255) ** np.float32(np.exp(rng.normal(0, 0.2)))
     channels[RED:TRUTH] = 255 * tones * gains.astype(np.float32)
-    return Example(channels, example.is_sharp)
+    return RepairExample(channels, example.is_sharp)
 
 
-def _cells(example: Example) -> Array:
+def _cells(example: RepairExample) -> Array:
     cells, _ = suspect_cells(
         np.pad(example.channels[:1], ((0, 0), (MARGIN, MARGIN), (MARGIN, MARGIN)))
     )
@@ -175,15 +174,15 @@ def _cells(example: Example) -> Array:
 
 @kernel
 def _candidates_of(channels: Floats, rows: Array, columns: Array) -> Floats:
-    """(samples, TRAITS + 1, CANDIDATES), through the very code that inference uses."""
-    result, found = np.empty((len(rows), TRAITS + 1, CANDIDATES), np.float32), new_candidates()
+    """(samples, KEYS + 1, CANDIDATES), through the very code that inference uses."""
+    result, found = np.empty((len(rows), KEYS + 1, CANDIDATES), np.float32), new_candidates()
     row = first = -1
     for n in range(len(rows)):
         if rows[n] != row or columns[n] >= first + LANES:
             row, first = rows[n], columns[n] // LANES * LANES
             candidates.describe_candidates(channels, row + MARGIN, first + MARGIN, found)
         lane = np.uint32(columns[n] - first)
-        for trait in range(TRAITS + 1):
+        for key in range(KEYS + 1):
             for k in range(CANDIDATES):
-                result[n, trait, k] = found[k, trait, lane]
+                result[n, key, k] = found[k, key, lane]
     return result

@@ -10,15 +10,13 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from edgesr_ros.core.arrays import Bytes, Floats
-from edgesr_ros.core.backends.cpu.backend import CpuBackend
-from edgesr_ros.core.methods.fast.networks import Networks
-from edgesr_ros.core.methods.guard.relief import without_small_retreats
-from edgesr_ros.core.methods.repair.method import Network, Sharpness, repair_samples
-from edgesr_ros.core.methods.sensors import SENSORS
+from edgesr_ros.core.methods.repair.stage import RepairStage, Sharpness
 from edgesr_ros.core.methods.surfaces.features import describe_levels
 from edgesr_ros.core.methods.surfaces.grid import BLUE, RED, TRUST, W, X, Y, sample_grid
-from edgesr_ros.core.methods.surfaces.layout import RIGHT_WITHIN, SURFACE_MODEL
-from edgesr_ros.core.methods.surfaces.model import SurfaceNetwork, fit_surfaces
+from edgesr_ros.core.methods.surfaces.model import fit_surfaces
+from edgesr_ros.core.methods.surfaces.network import RIGHT_WITHIN, SURFACE_MODEL, SURFACE_NETWORK
+from edgesr_ros.core.networks.loader import Loader
+from edgesr_ros.core.networks.torch_network import TorchNetwork
 from edgesr_ros.files.scenes import Scene
 from edgesr_ros.lab.simulation.scans import Scan
 from edgesr_ros.lab.training.cameras import SIDE
@@ -46,7 +44,7 @@ class SurfaceTask:
         scans: Sequence[Scan] = (),
         textures: Sequence[Bytes] = (),
     ) -> None:
-        self.network: torch.nn.Module = SurfaceNetwork()
+        self.network: torch.nn.Module = TorchNetwork(SURFACE_NETWORK)
         kept = [scan for n, scan in enumerate(scans) if n % 10 != 3]
         examples = example_maker(training, kept, textures)
         held_out = example_maker(validation, scans[3::10], textures)
@@ -82,12 +80,12 @@ def example_maker(
     scenes: list[Scene], scans: Sequence[Scan], textures: Sequence[Bytes]
 ) -> Callable[..., Floats]:
     """Examples come through the shipped repair, as frames do."""
-    repair = Networks(SENSORS["tof"], "", CpuBackend("cpu", "auto")).judge_samples
+    repair = RepairStage("", Loader())
     return partial(_make_example, SurfaceSource(scenes, scans, list(textures)), repair)
 
 
 def _make_example(
-    source: SurfaceSource, repair: Network, rng: np.random.Generator, kind: str = ""
+    source: SurfaceSource, repair: RepairStage, rng: np.random.Generator, kind: str = ""
 ) -> Floats:
     while True:
         color, samples, truth, own_truth, is_sparse = source.capture(rng, kind)
@@ -95,8 +93,7 @@ def _make_example(
             continue
         trust = np.ones_like(samples.z)
         if not is_sparse:
-            repaired = repair_samples(color, samples, repair, Sharpness())
-            samples, trust = without_small_retreats(samples, repaired.samples), repaired.trust
+            samples, trust, _ = repair.repair(color, samples, Sharpness())
         grid, median = sample_grid(color, samples, trust)
         known = grid[W] > 0
         u, v = (grid[c] * samples.spacing + len(color) / 2 for c in (X, Y))

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from edgesr_ros import Upsampler
 from edgesr_ros.core.methods.paper.bicubic import bicubic
-from edgesr_ros.core.methods.paper.canny import canny_edges
 from edgesr_ros.core.methods.paper.filling import edge_mask, fill
-from edgesr_ros.core.methods.paper.grid import Grid
+from edgesr_ros.core.methods.paper.grid import RegularGrid
+from edgesr_ros.lab.training.canny import canny_edges
 
 
 def same(pixel, sample, edges):
@@ -59,7 +59,7 @@ def test_filling_follows_the_equation(seed, factor):
     color = rng.integers(100, 115, (24, 24, 3), np.uint8)
     z = rng.uniform(50, 90, (24 // factor,) * 2).astype(np.float32)
     z[rng.random(z.shape) < 0.1] = np.nan
-    grid, edges = Grid(z, factor, (24, 24)), rng.random((24, 24)) < rng.uniform(0.01, 0.2)
+    grid, edges = RegularGrid(z, factor, (24, 24)), rng.random((24, 24)) < rng.uniform(0.01, 0.2)
     depth, smooth, mask = (
         fill(color, grid, edges, edges.astype(np.float32)),
         grid.enlarged(),
@@ -89,7 +89,10 @@ def test_each_way_of_meeting_an_edge(edge_pixels, blocked):
     edges = np.zeros((16, 16), bool)
     edges[tuple(np.transpose(edge_pixels))] = True
     depth = fill(
-        np.zeros((16, 16, 3), np.uint8), Grid(z, 8, (16, 16)), edges, edges.astype(np.float32)
+        np.zeros((16, 16, 3), np.uint8),
+        RegularGrid(z, 8, (16, 16)),
+        edges,
+        edges.astype(np.float32),
     )
     assert depth[7, 7] == pytest.approx((z.sum() - z[blocked]) / 3 if blocked else z.mean())
 

@@ -105,7 +105,6 @@ def test_speed_suite_times_methods_and_stages(edgesr, monkeypatch):
     edgesr("benchmark", "speed", bag, "--method", "fast", "--report", "report")
     methods, stages, strained, scaling = tables()
     assert {"fast", "weighted median"} <= methods.keys()
-    # The recording has no noise, so no surfaces are fitted.
-    assert list(stages) == [name for name in speed.STAGES.values() if name != "fit surfaces"]
+    assert list(stages) == list(speed.STAGES.values())
     assert len(strained) == 5 and all(row["value"] > 0 for row in strained.values())
     assert all(row["median ms"] > 0 for row in [*methods.values(), *scaling.values()])

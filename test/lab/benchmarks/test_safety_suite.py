@@ -67,3 +67,9 @@ def test_the_command_gives_a_table_for_each_family(edgesr, monkeypatch):
     monkeypatch.setattr(safety, "families", lambda _: few)
     printed = edgesr("benchmark", "safety", "--method", "fast", "--seed", 2)
     assert all(family.title in printed for family in FAMILIES)
+
+
+def test_the_stripe_on_a_lone_leg_moves_no_true_rig(upsample):
+    _, case = OBJECTS.cases[16]
+    assert case.keywords["look"] == "two-toned"
+    assert case(upsample, rng=np.random.default_rng([5, 0, 16]))["made up %"] < 1

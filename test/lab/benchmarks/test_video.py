@@ -28,19 +28,18 @@ def test_a_stream_is_steadier_and_never_worse_on_a_folder_of_scenes(edgesr):
     cv2.imwrite("scenes/boxes/disparity.png", disparity)
     edgesr("benchmark", "video", "scenes", "--report", "report")
     still, changes = tables()
-    for camera, most_flicker in ("time of flight", 0.33), ("smooth noise", 2.15):
+    for camera in "time of flight", "smooth noise":
         alone, stream = still[f"{camera}, {ALONE}"], still[f"{camera}, {STREAM}"]
-        assert stream["flicker ‰"] < min(most_flicker, 0.7 * alone["flicker ‰"])
-        # The surface model leaves a single frame of planes little noise for history to remove.
-        assert stream["error mm"] < 0.97 * alone["error mm"]
-    assert changes["the last frame of a pan"]["error"] < 1
+        assert stream["flicker ‰"] < 0.4 * alone["flicker ‰"]
+        assert stream["error mm"] < 0.84 * alone["error mm"]
+    assert changes["the last frame of a pan"]["error"] < 0.95  # edges weigh more at this size
     assert len(changes) == 8 and max(row["error"] for row in changes.values()) < 1.1
 
 
 def test_a_real_stereo_cameras_second_frame_is_steadier(edgesr, data):
     edgesr("benchmark", "video", data / "bags/ros1/realsense_d435.bag", "--report", "report")
     rows = tables()[0]
-    assert rows[STREAM]["flicker ‰"] < 0.6 * rows["the input"]["flicker ‰"]
+    assert rows[STREAM]["flicker ‰"] < 0.56 * rows["the input"]["flicker ‰"]
 
 
 def test_one_frame_is_no_video(edgesr):

@@ -1,7 +1,15 @@
 import cv2
 import numpy as np
 import pytest
+import torch
 from skimage.data import stereo_motorcycle
+
+
+@pytest.fixture(autouse=True)
+def denormals_come_back():
+    """`train --surfaces` flushes them for the rest of its process."""
+    yield
+    torch.set_flush_denormal(False)
 
 
 @pytest.fixture(scope="session")

@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 
 from edgesr_ros import read_frames
+from edgesr_ros.core.geometry.holes import fill_from_nearest
 from edgesr_ros.files.scenes import read_scenes
 from edgesr_ros.lab.training.cameras import CameraSource
 
-FRAMES, SLACK = 25, 1.2  # so few frames do not span their kind
+FRAMES = 25
+ALIKE = 1.8  # the factor within which one simulated frame must match all of a real one's statistics
 REAL = {
     "real pair": ["real/stereo/art/depth.png", "real/stereo/books/depth.png"],
     "rendered pair": ["bags/ros1/realsense_d435.bag", "sequences/tum_fr1_xyz/depth/*.png"],
@@ -40,14 +42,30 @@ def first_depth(data, pattern):
 
 
 @pytest.fixture(scope="module")
-def source(data):
-    return CameraSource(read_scenes(data / "middlebury/train")[::4])
+def simulated(data):
+    source = CameraSource(read_scenes(data / "middlebury/train")[::4])
+
+    def draw(kind, seed):
+        return statistics(source.draw(np.random.default_rng(seed), kind).samples.z)
+
+    return {kind: np.array([draw(kind, n) for n in range(FRAMES)]) for kind in REAL}
 
 
-@pytest.mark.parametrize("kind", REAL)
-def test_real_frames_lie_within_their_simulated_kind(data, source, kind):
-    drawn = (source.draw(np.random.default_rng(n), kind).samples.z for n in range(FRAMES))
-    simulated = [statistics(z) for z in drawn]
-    low, high = np.nanmin(simulated, axis=0), np.nanmax(simulated, axis=0)
-    real = np.array([statistics(first_depth(data, pattern)) for pattern in REAL[kind]])
-    assert ((low / SLACK <= real) & (real <= SLACK * high)).all()
+def mismatch(depth, frames):
+    """The factor by which the closest frame differs, in the statistic in which it differs most."""
+    floor = 0.001, 0.001, 0.5, 0  # so that a statistic near 0 does not decide
+    ratios = (frames + floor) / np.add(statistics(depth), floor)
+    return np.nanmin(np.maximum(ratios, 1 / ratios).max(axis=1))
+
+
+@pytest.mark.parametrize(("kind", "pattern"), [(k, p) for k in REAL for p in REAL[k]])
+def test_each_real_frame_has_a_simulated_twin(data, simulated, kind, pattern):
+    assert mismatch(first_depth(data, pattern), simulated[kind]) < ALIKE
+
+
+@pytest.mark.parametrize("noise", [0.005, 0.01, 0.03])
+def test_true_depth_with_white_noise_has_none(data, simulated, noise):
+    truth = first_depth(data, "real/stereo/art/truth.png")
+    depth = cv2.GaussianBlur(fill_from_nearest(truth.astype(np.float32)), (0, 0), 0.5)
+    depth *= np.random.default_rng(0).normal(1, noise, depth.shape)
+    assert min(mismatch(depth, frames) for frames in simulated.values()) > ALIKE

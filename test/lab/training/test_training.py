@@ -11,17 +11,13 @@ import torch
 
 from edgesr_ros import InputError, Upsampler
 from edgesr_ros.cli.train import GENTLE_RATE
-from edgesr_ros.core.methods.fast.affinity import OUTPUTS
-from edgesr_ros.core.methods.fast.network import NARROW, stored_width
-from edgesr_ros.core.methods.fast.sides import side_rules
-from edgesr_ros.core.methods.sensors import SENSORS
-from edgesr_ros.core.methods.weights import read_tensors
+from edgesr_ros.core.methods.edges.network import NARROW
+from edgesr_ros.core.networks.torch_weights import load_weights, read_tensors
+from edgesr_ros.core.networks.weight_files import read_weights
 from edgesr_ros.files.scenes import read_scenes
 from edgesr_ros.lab.demo import motorcycle
 from edgesr_ros.lab.training import fast, loop
-from edgesr_ros.lab.training.fast import FastTask, make_example
-from edgesr_ros.lab.training.observer import Observer
-from edgesr_ros.lab.training.side_loss import side_loss
+from edgesr_ros.lab.training.fast import FastTask
 
 
 @pytest.fixture(scope="module")
@@ -58,23 +54,14 @@ def test_training_learns_and_resumes_exactly(folder, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("sensor", ["tof", "point", "area"])
-def test_the_gradient_is_that_of_the_loss(folder, sensor):
-    rng = np.random.default_rng(1)
-    evidence, truth = make_example(
-        SENSORS[sensor], Observer(SENSORS[sensor], read_scenes(folder), 0), rng
-    )
-    outputs = rng.normal(0, 0.3, (len(truth), OUTPUTS, 16)).astype(np.float32)
-
-    def loss(values, gradient):
-        rules = side_rules(evidence.planes, SENSORS[sensor])
-        return side_loss(values, evidence, rules, truth, gradient)
-
-    loss(outputs, gradient := np.zeros_like(outputs))
-    step = np.float32(0.003) * np.sign(gradient)
-    rise = loss(outputs + step, np.zeros_like(outputs)) - loss(
-        outputs - step, np.zeros_like(outputs)
-    )
-    assert rise / 2 == pytest.approx((gradient * step).sum(), rel=0.05)
+def test_the_shipped_weights_have_a_far_lower_loss_than_random_ones(folder, sensor):
+    task, cpu = FastTask(sensor, *loop.split_scenes(read_scenes(folder)), 0), torch.device("cpu")
+    batch = task.training.batch(0)
+    untrained = task.loss(batch, cpu)
+    untrained.backward()
+    assert all(p.grad.isfinite().all() and p.grad.any() for p in task.network.parameters())
+    load_weights(task.network, task.model)
+    assert task.loss(batch, cpu) < 0.7 * untrained
 
 
 @pytest.mark.parametrize("method", ["fast", "paper"])
@@ -99,7 +86,7 @@ def test_a_checkpoint_of_a_narrow_point_network_resumes(edgesr, folder, monkeypa
         edgesr(*command)
     assert Path("mine.checkpoint").exists()
     edgesr(*command)
-    assert stored_width("mine") == NARROW
+    assert NARROW.fits(read_weights("fast_point", "mine"))
 
 
 def test_fine_tuning_is_gentle_and_says_how_it_went(edgesr, folder):

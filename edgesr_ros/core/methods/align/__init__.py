@@ -1,1 +1,1 @@
-"""Puts the depth's jumps on the colour's edges, by a small rigid motion. Start at `stream.py`."""
+"""Puts the depth's jumps on the colour's edges, by a small rigid motion. Start at `stage.py`."""

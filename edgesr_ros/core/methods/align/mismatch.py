@@ -1,6 +1,6 @@
 """Whether depth and colour have nothing to do with each other, as when they are far apart.
 
-It compares regions and not edges, so ragged outlines and a projector's dots do not mislead it.
+It compares regions and not edges, so ragged silhouettes and a projector's dots do not mislead it.
 """
 
 import math
@@ -10,26 +10,26 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes
 from edgesr_ros.core.methods.align.measure import View
-from edgesr_ros.core.methods.align.motion import moved_outlines
+from edgesr_ros.core.methods.align.motion import moved_silhouettes
 from edgesr_ros.core.methods.align.support import support_of
 
-SUPPORTED = 0.44  # of the points on colour edges; thin things match so, but have no regions
-PIXEL, WINDOW = math.radians(0.35), 5  # of the reduced colour image, and of its median
+SUPPORTED = 0.44  # of the points on colour edges; thin objects match so, but have no regions
+PIXEL, WINDOW = math.radians(0.35), 5  # a pixel of the reduced image; the side of its median filter
 DOT = 5  # pixels across
-SIDES = np.radians([0.8, -1.0])  # from an outline to where its two colours are read
-# Outlines that are moved in these ways show what contrast they would meet by chance.
+SIDES = np.radians([0.8, -1.0])  # from a silhouette to where its two colours are read
+# Silhouettes that are moved in these ways show what contrast they would meet by chance.
 ELSEWHERE = math.radians(7) * np.exp(2j * np.pi * np.arange(8) / 8)
 RELATED = 1.08  # times that; both are means of the contrast's root
-# Outlines lie in flat colour below this median contrast in levels, and this share on edges.
+# Silhouettes lie in flat colour below this median contrast in levels, and this share on edges.
 FLAT, BARE = 8, 0.23
 # A bare image says nothing. This share of it must have this contrast.
 LEAST_BORDERS, BORDER = 0.02, 60
-# Independent outlines that are needed: in flat colour, and in texture, which may hide them.
+# Independent silhouettes that are needed: in flat colour, and in texture, which may hide them.
 SOME_LINES, MANY_LINES = 8, 25
 
 
 def is_mismatched(view: View, motion: Array) -> bool:
-    lines, lens = view.outlines.independent, view.lens
+    lines, lens = view.silhouettes.independent, view.lens
     if lines < SOME_LINES or (support := support_of(view, motion).mean()) > SUPPORTED:
         return False
     step = max(round(PIXEL * lens.fx), 1)
@@ -37,7 +37,7 @@ def is_mismatched(view: View, motion: Array) -> bool:
     borders = cv2.morphologyEx(regions, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     if np.mean(borders.sum(2) > BORDER) < LEAST_BORDERS:
         return False
-    x, y, _, normal_x, normal_y, _ = moved_outlines(view.outlines, motion, lens)
+    x, y, _, normal_x, normal_y, _ = moved_silhouettes(view.silhouettes, motion, lens)
     places = x + 1j * y + np.append(0, ELSEWHERE)[:, None]
     outer, inner = (
         cv2.remap(

@@ -1,31 +1,33 @@
-"""The unknowns of an alignment, and how they move samples and outlines.
+"""The unknowns of an alignment, and how they move samples and silhouettes.
 
 A motion is a rotation vector in radians and a translation in metres, both in the output camera.
 Without a calibration it acts on the image alone: as a shift, a roll and a change of scale.
 """
 
 import math
-from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Floats
+from edgesr_ros.core.geometry.rigid import (
+    PAN,
+    ROLL,
+    TILT,
+    X,
+    Y,
+    Z,
+    as_matrix,
+    flow_jacobian,
+    intrinsics,
+)
 from edgesr_ros.core.geometry.samples import Pinhole, Samples
-from edgesr_ros.core.methods.align.outlines import Outlines
+from edgesr_ros.core.methods.align.silhouettes import Silhouettes
 from edgesr_ros.core.runtime.jit import single
 from edgesr_ros.core.runtime.parallel import parallel
 
-TILT, PAN, ROLL, X, Y, Z = range(6)
-# One more unknown, which moves no sample: how far a camera's outlines lie outside the true ones.
+# One more unknown, which moves no sample: how far a camera's silhouettes lie outside the true ones.
 # Without it, a fattened object would pull the motion towards one of its sides.
 FATTENING, UNKNOWNS = 6, 7
-
-
-class _Points(NamedTuple):
-    u: Floats
-    v: Floats
-    z: Floats
 
 
 def rigid_part(unknowns: Array) -> Array:
@@ -34,24 +36,15 @@ def rigid_part(unknowns: Array) -> Array:
     return rigid
 
 
-def as_matrix(motion: Array) -> Array:
-    matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = cv2.Rodrigues(motion[:3])[0], motion[X : Z + 1]
-    return matrix
-
-
-def intrinsics(lens: Pinhole) -> Array:
-    """K as 4x4, so that it carries the inverse depth along."""
-    return np.array(
-        [[lens.fx, 0, lens.cx, 0], [0, lens.fy, lens.cy, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
-    )
-
-
-def moved_outlines(outlines: Outlines, motion: Array, lens: Pinhole) -> Outlines:
+def moved_silhouettes(silhouettes: Silhouettes, motion: Array, lens: Pinhole) -> Silhouettes:
     matrix = _on_rays(motion, lens)
-    x, y, scale = matrix @ np.array([outlines.x, outlines.y, np.ones_like(outlines.x), outlines.w])
-    normal_x, normal_y = matrix[:2, :2] @ np.array([outlines.normal_x, outlines.normal_y])
-    return Outlines(x / scale, y / scale, outlines.w / scale, normal_x, normal_y, outlines.line)
+    x, y, scale = matrix @ np.array(
+        [silhouettes.x, silhouettes.y, np.ones_like(silhouettes.x), silhouettes.w]
+    )
+    normal_x, normal_y = matrix[:2, :2] @ np.array([silhouettes.normal_x, silhouettes.normal_y])
+    return Silhouettes(
+        x / scale, y / scale, silhouettes.w / scale, normal_x, normal_y, silhouettes.line
+    )
 
 
 def moved_samples(samples: Samples, motion: Array) -> Samples:
@@ -60,8 +53,8 @@ def moved_samples(samples: Samples, motion: Array) -> Samples:
     lens = samples.lens
     k = intrinsics(lens)
     matrix = k[:3, :3] @ _on_rays(motion, lens) @ np.linalg.inv(k)
-    u, v, z = moved = _Points(*np.empty((3, *samples.z.shape), np.float32))
-    _move_row(len(z), _Points(samples.u, samples.v, samples.z), matrix.astype(np.float32), moved)
+    u, v, z = moved = np.empty((3, *samples.z.shape), np.float32)
+    _move_row(len(z), samples, matrix.astype(np.float32), moved)
     if not lens.is_calibrated:
         return samples._replace(u=u, v=v)
     parallax = samples.parallax[0] + lens.fx * motion[X], samples.parallax[1] + lens.fy * motion[Y]
@@ -69,7 +62,7 @@ def moved_samples(samples: Samples, motion: Array) -> Samples:
 
 
 def pixels_moved(samples: Samples, w: float, motion: Array) -> float:
-    """The RMS over the image, for things at the inverse depth `w`."""
+    """The RMS over the image, for objects at the inverse depth `w`."""
     if not motion[:FATTENING].any():
         return 0.0
     (height, width), lens = samples.shape, samples.lens
@@ -81,18 +74,14 @@ def pixels_moved(samples: Samples, w: float, motion: Array) -> float:
     return math.sqrt((du @ du + dv @ dv) / 4)
 
 
-def flow(x: Array, y: Array, w: Array, lens: Pinhole) -> tuple[Array, Array]:
-    """Two (6, n): how far each point moves across and down, per unit of each part of a motion."""
-    zero, bend = np.zeros_like(x), float(lens.is_calibrated)
-    across = np.array([-bend * x * y, 1 + bend * x * x, -y, bend * w, zero, -w * x])
-    return across, np.array([-1 - bend * y * y, bend * x * y, x, zero, bend * w, -w * y])
-
-
-def leverage(outlines: Outlines, lens: Pinhole) -> Array:
+def jacobian(silhouettes: Silhouettes, lens: Pinhole) -> Array:
     """(n, UNKNOWNS): how far each point moves along its normal, per unit of each unknown."""
-    across, down = flow(outlines.x, outlines.y, outlines.w, lens)
-    along = across * outlines.normal_x + down * outlines.normal_y
-    return np.column_stack([along.T, np.full(len(outlines.x), -1.0)])
+    x, y, w, normal_x, normal_y, _ = silhouettes
+    across, down = map(np.array, flow_jacobian(x, y, w))
+    if not lens.is_calibrated:  # a turn is then a plain shift, and there is no parallax
+        across[[TILT, PAN, X, Y]], down[[TILT, PAN, X, Y]] = 0, 0
+        across[PAN], down[TILT] = 1, -1
+    return np.column_stack([(across * normal_x + down * normal_y).T, np.full(len(x), -1.0)])
 
 
 def _on_rays(motion: Array, lens: Pinhole) -> Array:
@@ -104,7 +93,7 @@ def _on_rays(motion: Array, lens: Pinhole) -> Array:
 
 
 @parallel
-def _move_row(i: int, given: _Points, matrix: Floats, moved: _Points) -> None:
+def _move_row(i: int, given: Samples, matrix: Floats, moved: Floats) -> None:
     to_u = matrix[0, 0], matrix[0, 1], matrix[0, 2], matrix[0, 3]
     to_v = matrix[1, 0], matrix[1, 1], matrix[1, 2], matrix[1, 3]
     to_z = matrix[2, 0], matrix[2, 1], matrix[2, 2], matrix[2, 3]
@@ -112,6 +101,6 @@ def _move_row(i: int, given: _Points, matrix: Floats, moved: _Points) -> None:
         u, v, z = given.u[i, j], given.v[i, j], given.z[i, j]
         ahead = (to_z[0] * u + to_z[1] * v + to_z[2]) * z + to_z[3]
         per_ahead = single(1) / ahead
-        moved.u[i, j] = ((to_u[0] * u + to_u[1] * v + to_u[2]) * z + to_u[3]) * per_ahead
-        moved.v[i, j] = ((to_v[0] * u + to_v[1] * v + to_v[2]) * z + to_v[3]) * per_ahead
-        moved.z[i, j] = ahead if ahead > 0 else np.nan
+        moved[0, i, j] = ((to_u[0] * u + to_u[1] * v + to_u[2]) * z + to_u[3]) * per_ahead
+        moved[1, i, j] = ((to_v[0] * u + to_v[1] * v + to_v[2]) * z + to_v[3]) * per_ahead
+        moved[2, i, j] = ahead if ahead > 0 else np.nan

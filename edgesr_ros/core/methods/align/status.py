@@ -32,6 +32,6 @@ class Alignment:
             return (
                 f"The calibration is off by {self.lasting_pixels:.1f} px "
                 f"({self.lasting_degrees:.2f} degrees), which align corrects while it sees "
-                "outlines. To mend it, record ten seconds of a room and run `edgesr calibrate`."
+                "silhouettes. To mend it, record ten seconds of a room and run `edgesr calibrate`."
             )
         return ""

@@ -1,7 +1,7 @@
-"""How far the networks moved each outline back, if moving an outline is what they did.
+"""How far the networks moved each silhouette back, if moving a silhouette is what they did.
 
 Lengths are in samples. A *band* is a run of samples that they put behind where those were measured.
-It lies between the measured outline and the *body*, which is the part of the object that stays.
+It lies between the measured silhouette and the *body*, which is the part of the object that stays.
 """
 
 from typing import NamedTuple
@@ -10,30 +10,30 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
 from edgesr_ros.core.geometry.lookup import color_at
+from edgesr_ros.core.geometry.noise import LEAST_JUMP, Noise, tolerance_at
+from edgesr_ros.core.geometry.reduction import local_slope
 from edgesr_ros.core.geometry.samples import Samples
+from edgesr_ros.core.methods.repair.candidates import RAYS
 from edgesr_ros.core.runtime.jit import inlined, single, unsigned
 from edgesr_ros.core.runtime.parallel import parallel
 
-# A smaller change is no retreat: as a share of w, and in deviations of the noise.
-LEAST_JUMP, NOISE_DEVIATIONS = 0.024, 5
 STEEPEST = 0.1  # a share of w for each sample; a steeper rise is a jump
 LONGEST_BAND, MOST_FATTENING = 13, 7
 RAMP = 8  # a band's sample lies on a smeared step if its retreat would be over within this many
 BODY_PER_BAND = 3  # a body is slim unless it is this many times as wide as the band
 THIN, SMALL = 3, 17  # any body must be the first across, and a slim one the second long
-LEAST_CONTRAST = 6  # levels between a band and its body, for the colour to show an outline
+LEAST_CONTRAST = 6  # levels between a band and its body, for the colour to show a silhouette
 
 STAYS, ERASED = -1, 127
-_RAYS = np.array([(0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, -1), (-1, 1)])
 _MARGIN = LONGEST_BAND + max(BODY_PER_BAND * MOST_FATTENING, SMALL) + 1
 
 
 class Retreats(NamedTuple):
     """Per sample: how deep it lies in its band, 0 on a smeared step, STAYS or ERASED."""
 
-    of_any: Array
-    of_stout: Array  # ERASED where the body is slim
-    is_outline: Mask
+    any_body: Array
+    wide_body: Array  # ERASED where the body is slim
+    is_silhouette: Mask
 
 
 class _Change(NamedTuple):
@@ -44,14 +44,14 @@ class _Change(NamedTuple):
     v: Floats
 
 
-def measure_retreats(color: Bytes, measured: Samples, z: Floats, noise: Floats) -> Retreats:
+def measure_retreats(color: Bytes, measured: Samples, z: Floats, noise: Noise) -> Retreats:
     """`z` is what the networks made of the samples."""
     before, after = np.zeros((2, *np.add(z.shape, 2 * _MARGIN)), np.float32)
     _invert_row(len(z), measured.z, before)
     _invert_row(len(z), z, after)
     change = _Change(before, after, color, measured.u, measured.v)
     retreats = Retreats(*(np.empty(z.shape, kind) for kind in (np.int8, np.int8, bool)))
-    _measure_row(len(z), change, np.maximum(NOISE_DEVIATIONS * noise, LEAST_JUMP), retreats)
+    _measure_row(len(z), change, noise, retreats)
     return retreats
 
 
@@ -63,39 +63,35 @@ def _invert_row(i: int, z: Floats, w: Floats) -> None:
 
 
 @parallel
-def _measure_row(row: int, change: _Change, jumps: Floats, retreats: Retreats) -> None:
+def _measure_row(row: int, change: _Change, noise: Noise, retreats: Retreats) -> None:
     w, i = change.before, unsigned(row + _MARGIN)
-    for column in range(jumps.shape[1]):
+    for column in range(retreats.any_body.shape[1]):
         j = unsigned(column + _MARGIN)
-        level = w[i, j] * (single(1) - jumps[row, column])
-        of_any = of_stout = STAYS
+        level = w[i, j] / (single(1) + tolerance_at(noise, w[i, j]))
+        any_body = wide_body = STAYS
         at, after = (row + _MARGIN, column + _MARGIN), change.after[i, j]
-        if after < level and w[i, j] - after > _rise(change.after, at[0], at[1]):
-            of_any = of_stout = ERASED
-            for ray in range(len(_RAYS)):
-                way = _RAYS[ray, 0], _RAYS[ray, 1]
+        # A change of less than the surface's own slope moves it by less than a sample.
+        if after < level and w[i, j] - after > min(
+            local_slope(change.after, at[0], at[1]), single(STEEPEST) * after
+        ):
+            any_body = wide_body = ERASED
+            for ray in range(len(RAYS)):
+                way = RAYS[ray, 0], RAYS[ray, 1]
                 depth, is_slim = _retreat_along(change, at[0], at[1], way, level)
-                of_any, of_stout = min(of_any, depth), of_stout if is_slim else min(of_stout, depth)
-        retreats.of_any[row, column], retreats.of_stout[row, column] = of_any, of_stout
+                any_body, wide_body = (
+                    min(any_body, depth),
+                    wide_body if is_slim else min(wide_body, depth),
+                )
+        retreats.any_body[row, column], retreats.wide_body[row, column] = any_body, wide_body
         is_step = (
             0 < min(w[i, j - 1], w[i, j + 1]) < level or 0 < min(w[i - 1, j], w[i + 1, j]) < level
         )
-        # Where an outline borders on a hole, only a band shows it.
-        retreats.is_outline[row, column] = is_step or STAYS < of_stout < ERASED
+        # Where a silhouette borders on a hole, only a band shows it.
+        retreats.is_silhouette[row, column] = is_step or STAYS < wide_body < ERASED
 
 
 @inlined
-def _rise(w: Floats, i: int, j: int) -> float:
-    """The surface's own from one sample to the next. A smaller change only moves it by less."""
-    rise = single(0)
-    for di, dj in (0, 1), (1, 0):
-        first, second = w[i, j] - w[i - di, j - dj], w[i + di, j + dj] - w[i, j]
-        rise = max(rise, min(abs(first), abs(second)) if first * second > 0 else single(0))
-    return min(rise, single(STEEPEST) * w[i, j])
-
-
-@inlined
-def _is_level(change: _Change, i: int, j: int, way: tuple[int, int]) -> bool:
+def _is_plateau(change: _Change, i: int, j: int, way: tuple[int, int]) -> bool:
     """Whether a band's sample lies on a surface of its own, and not on a ramp between two."""
     before, after = change.before, change.after
     least = single(np.inf)
@@ -119,33 +115,28 @@ def _retreat_along(
             return ERASED, True
         ahead += 1
     while before[i - back * di, j - back * dj] >= level:
-        # A band reaches the outline. One with staying samples outside it is a dent.
+        # A band reaches the silhouette. One with staying samples outside it is a dent.
         if back == MOST_FATTENING or after[i - back * di, j - back * dj] >= level:
             return ERASED, True
         back += 1
-    # A slope also leads to nearer samples, as the floor does from a cable on it. A body is a step.
     y, x = i + ahead * di, j + ahead * dj
-    last = after[y - di, x - dj]
-    slope = min(last - after[y - 2 * di, x - 2 * dj], after[y + di, x + dj] - after[y, x])
-    if after[y, x] - last - slope < (before[i, j] - level) / 2:
-        return ERASED, True
     depth = width = 0
     for n in range(1 - back, ahead):
-        width += _is_level(change, i + n * di, j + n * dj, way)
+        width += _is_plateau(change, i + n * di, j + n * dj, way)
         depth = width if n == 0 else depth
     needed = BODY_PER_BAND * min(width, MOST_FATTENING)
     is_slim = _extent(after, y, x, way, needed) < needed
-    # The body's first sample may straddle the outline in the colour.
+    # The body's first sample may straddle the silhouette in the colour.
     body = (y + di, x + dj) if after[y + di, x + dj] >= level else (y, x)
     if width and (
-        _contrast(change, (i, j), body) < LEAST_CONTRAST or _is_slight(before, y, x, is_slim)
+        _contrast(change, (i, j), body) < LEAST_CONTRAST or _is_thin_or_small(before, y, x, is_slim)
     ):
         return ERASED, True
     return depth, is_slim
 
 
 @inlined
-def _is_slight(w: Floats, i: int, j: int, is_slim: bool) -> bool:
+def _is_thin_or_small(w: Floats, i: int, j: int, is_slim: bool) -> bool:
     """Whether a body was measured as a thin line, or is slim and small in every direction."""
     longest, most = 0, SMALL if is_slim else THIN
     for di, dj in (0, 1), (1, 0), (1, 1), (1, -1):

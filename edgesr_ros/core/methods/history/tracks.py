@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgesr_ros.core.arrays import Floats
+from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.runtime.jit import inlined
 from edgesr_ros.core.runtime.lanes import LANES, Lanes, load, store
 
 RIM = 2  # empty samples around the image, so that a window needs no tests
-LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
 class Track(NamedTuple):
@@ -23,11 +22,11 @@ class Track(NamedTuple):
     older: Lanes
     newer_frames: Lanes
     older_frames: Lanes
-    drift: Lanes  # the recent mean of its surprises, which noise keeps near 0
+    drift: Lanes  # the recent mean of its innovations, which noise keeps near 0
     streak: Lanes  # frames in a row that measured this surface
 
 
-class Grid(NamedTuple):
+class Layout(NamedTuple):
     """Where samples lie in the flat, rimmed arrays of this package."""
 
     rows: int
@@ -35,7 +34,7 @@ class Grid(NamedTuple):
     stride: int
 
     @classmethod
-    def of(cls, shape: tuple[int, ...]) -> "Grid":
+    def of(cls, shape: tuple[int, ...]) -> "Layout":
         return cls(shape[0], shape[1], -(-shape[1] // LANES) * LANES + LANES)
 
     def layers(self, count: int) -> Floats:
@@ -44,9 +43,8 @@ class Grid(NamedTuple):
         layers[:, : RIM + 1] = layers[:, -RIM:] = layers[:, :, -LANES:] = 0
         return layers.reshape(count, -1)
 
-    def rows_of(self, layer: Floats) -> Floats:
-        """A view whose first row and column are the image's."""
-        return layer.reshape(-1, self.stride)[RIM + 1 :]
+    def image(self, layer: Array) -> Array:
+        return layer.reshape(-1, self.stride)[RIM + 1 :][: self.rows, : self.columns]
 
 
 def first_tracks(w: Floats) -> Floats:
@@ -55,8 +53,8 @@ def first_tracks(w: Floats) -> Floats:
 
 
 @inlined
-def index(grid: Grid, row: int, column: int) -> int:
-    return (row + RIM + 1) * grid.stride + column
+def index(layout: Layout, row: int, column: int) -> int:
+    return (row + RIM + 1) * layout.stride + column
 
 
 @inlined
@@ -74,7 +72,7 @@ def store_track(tracks: Floats, at: int, track: Track) -> None:
 
 
 @inlined
-def weighed(track: Track, fade: float) -> tuple[Lanes, Lanes]:
+def track_mean(track: Track, fade: float) -> tuple[Lanes, Lanes]:
     """The mean, and how many frames it is worth."""
     older = fade * track.older_frames
     frames = track.newer_frames + older

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
-from edgesr_ros.core.methods.paper.grid import Grid
+from edgesr_ros.core.methods.paper.grid import RegularGrid
 from edgesr_ros.core.runtime.jit import inlined
 from edgesr_ros.core.runtime.parallel import parallel_allocating
 
@@ -34,7 +34,7 @@ def edge_mask(edges: Array, factor: int) -> Mask:
     return cv2.dilate(edges.astype(np.uint8), np.ones((side, side), np.uint8)) > 0
 
 
-def fill(color: Bytes, grid: Grid, edges: Mask, strength: Floats) -> Floats:
+def fill(color: Bytes, grid: RegularGrid, edges: Mask, strength: Floats) -> Floats:
     """`strength`, 0 to 1, is the edge map before its threshold."""
     depth = grid.enlarged()
     # Bicubic has no value beside a hole, and can swing below zero beside a jump that was missed.

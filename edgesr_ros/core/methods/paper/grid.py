@@ -12,7 +12,7 @@ from edgesr_ros.core.methods.paper.network import FACTORS
 
 
 @dataclass(frozen=True)
-class Grid:
+class RegularGrid:
     """Node (i, j) lies on pixel (i, j) * factor + factor // 2 - 1."""
 
     z: Floats  # NaN for holes
@@ -36,7 +36,7 @@ class Grid:
         return (values * (255 / np.percentile(values, 99.9))).astype(np.float32)
 
 
-def register_grid(samples: Samples, nearest: Array, distance2: Floats) -> Grid:
+def register_grid(samples: Samples, nearest: Array, distance2: Floats) -> RegularGrid:
     """Each node takes its nearest sample. `nearest` and `distance2` are from `nearest_samples`."""
     factor = min(FACTORS, key=lambda factor: abs(np.log(factor / samples.spacing)))
     rows, columns = (
@@ -48,7 +48,7 @@ def register_grid(samples: Samples, nearest: Array, distance2: Floats) -> Grid:
     found = (index >= 0) & (distance2[nodes] < (0.9 * samples.spacing) ** 2)
     z = np.where(found, samples.z.ravel()[index], np.float32(np.nan))
     if not found.any():
-        return Grid(z, factor, samples.shape)
+        return RegularGrid(z, factor, samples.shape)
     down = np.median((samples.v.ravel()[index] - nodes[0])[found])
     across = np.median((samples.u.ravel()[index] - nodes[1])[found])
-    return Grid(z, factor, samples.shape, (float(down), float(across)))
+    return RegularGrid(z, factor, samples.shape, (float(down), float(across)))

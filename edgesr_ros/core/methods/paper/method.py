@@ -5,16 +5,16 @@ import numpy as np
 from edgesr_ros.core.arrays import Bytes, Floats
 from edgesr_ros.core.geometry.occlusion import visible_samples
 from edgesr_ros.core.geometry.samples import Samples
-from edgesr_ros.core.methods.enclosed_holes import with_enclosed_holes_filled
-from edgesr_ros.core.methods.memory import Memory
+from edgesr_ros.core.methods.depth_map import DepthMap
+from edgesr_ros.core.methods.edges.stage import Refined
+from edgesr_ros.core.methods.memory import Memory, Output
 from edgesr_ros.core.methods.paper.filling import fill
 from edgesr_ros.core.methods.paper.grid import register_grid
 from edgesr_ros.core.methods.paper.nearest import nearest_samples
-from edgesr_ros.core.methods.paper.network import FACTORS, EdgeNetwork
+from edgesr_ros.core.methods.paper.network import FACTORS, PaperNetwork
 from edgesr_ros.core.methods.sensors import SENSORS
-from edgesr_ros.core.methods.surface import Surface
-from edgesr_ros.core.methods.weights import load_weights, read_tensors
-from edgesr_ros.core.runtime.torch_runner import Runner
+from edgesr_ros.core.networks.loader import Loader
+from edgesr_ros.core.networks.torch_weights import load_weights, read_tensors
 from edgesr_ros.errors import InputError
 from edgesr_ros.settings import AlgorithmSettings
 
@@ -23,9 +23,7 @@ STRIP = 256  # rows at a time: a whole 1080p frame would take over a gigabyte
 
 
 class PaperMethod:
-    cautions: tuple[str, ...] = ()
-
-    def __init__(self, settings: AlgorithmSettings, device: str) -> None:
+    def __init__(self, settings: AlgorithmSettings, loader: Loader) -> None:
         self._settings = settings
         paths = {f"paper_x{factor}": "" for factor in FACTORS}
         if settings.weights:
@@ -39,14 +37,12 @@ class PaperMethod:
             paths[model] = settings.weights
         self._networks = {}
         for factor, (model, path) in zip(FACTORS, paths.items(), strict=True):
-            network = EdgeNetwork(factor)
+            network = PaperNetwork(factor)
             load_weights(network, model, path)
-            self._networks[factor] = Runner(network, device, settings.precision)
+            self._networks[factor] = loader.in_torch(network)
 
-    def step(
-        self, color: Bytes, samples: Samples, stamp: float | None, memory: Memory
-    ) -> tuple[Surface, Memory]:
-        samples = visible_samples(samples)
+    def step(self, color: Bytes, given: Samples, stamp: float | None, past: Memory) -> Output:
+        samples = visible_samples(given)
         nearest, distance2 = nearest_samples(samples, self._settings.max_gap)
         grid = register_grid(samples, nearest, distance2)
         # The network knows disparity, so a camera's depth is inverted.
@@ -56,16 +52,13 @@ class PaperMethod:
         depth = fill(color, grid, edges, strength)
         depth[nearest < 0] = np.nan
         confidence = np.where(depth > 0, 1 - strength / 2, np.float32(0))
-        return Surface(depth, edges * np.uint8(255), confidence), memory
-
-    def complete(self, color: Bytes, samples: Samples, surface: Surface) -> Surface:
-        limits = self._settings.fill_holes, self._settings.max_gap
-        return with_enclosed_holes_filled(surface, max(samples.spacing, 1), *limits)
+        result = DepthMap(depth, edges * np.uint8(255), confidence)
+        return Output(result, past, given, Refined(samples))
 
     def _edge_strength(self, color: Bytes, levels: Floats, factor: int) -> Floats:
         overlap, strips = 6 * factor + 16, []  # more than the network sees
         for top in range(0, len(color), STRIP):
             start, stop = max(top - overlap, 0), top + STRIP + overlap
             inputs = color[None, start:stop], levels[None, start // factor : stop // factor]
-            strips.append(self._networks[factor](*inputs)[0, top - start :][:STRIP])
+            strips.append(self._networks[factor](*inputs)[0][top - start :][:STRIP])
         return np.vstack(strips).clip(0, 1)

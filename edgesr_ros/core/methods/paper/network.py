@@ -27,7 +27,7 @@ class Skip(nn.Sequential):
         return x + super().forward(x)
 
 
-class EdgeNetwork(nn.Module):
+class PaperNetwork(nn.Module):
     def __init__(self, factor: int) -> None:
         super().__init__()
         levels = [layer for _ in range(factor.bit_length() - 1) for layer in (Skip(), _doubling())]

@@ -1,1 +1,1 @@
-"""Mends the samples of cameras that fatten, fray or smear outlines, before `fast` sees them."""
+"""Repairs the samples that a camera fattened, frayed or smeared at depth edges."""

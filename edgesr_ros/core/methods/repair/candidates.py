@@ -1,40 +1,36 @@
-"""The surfaces that a sample may belong to: those of forty others, along eight rays from it.
-
-As in `fast`, the network gives no score to a candidate. It gives each sample a preference per
-trait, and a candidate's logit is the sum of preferences times traits.
-"""
+"""The surfaces that a sample may belong to: those of forty others, along eight rays from it."""
 
 import math
 
 import numpy as np
 
 from edgesr_ros.core.arrays import Floats
-from edgesr_ros.core.methods.curves import squash
+from edgesr_ros.core.methods.attention import squash
 from edgesr_ros.core.methods.repair.grid import BLUE, DOUBT, GREEN, RED, W
 from edgesr_ros.core.runtime.jit import inlined, single
 from edgesr_ros.core.runtime.lanes import Lanes, fma, load, spread, stack_allocator, store, where
 
 RAYS = np.array([(0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, -1), (-1, 1)])
-# Samples along each ray. A diagonal's are fewer, as each is longer.
+# Steps along each ray. Diagonal steps are longer, so those rays stop sooner.
 STOPS = np.array([(1, 2, 4, 7, 13)] * 4 + [(1, 2, 3, 6, 10)] * 4)
 RAY_COUNT, STOP_COUNT = STOPS.shape
 CANDIDATES = STOPS.size
 SLOPE_RUN = 3  # samples over which a candidate's slope is taken, twice
 STEEPEST = 0.05  # share of w per sample; a steeper slope is not continued
 
-# A candidate's traits. Their scales bring each to about 1, and are fixed by the shipped weights.
-TRAITS = 12
+# A candidate's keys. Their scales bring each to about 1, and are fixed by the shipped weights.
+KEYS = 12
 FINE_STEP, FINE_SIZE, COARSE_STEP, COARSE_SIZE = range(4)  # its depth against the sample's
 RIGHT, DOWN, REMOTENESS, REMOTENESS2 = range(4, 8)  # where it lies
 CONTRAST, BARRIER = 8, 9  # its colour against the sample's, and the most on the way there
 DOUBTED, DOUBTED_ROOT = 10, 11  # the chance that it is wrong itself
-VALUE = TRAITS  # after a candidate's traits, its surface's w at the sample; 0 if it is a hole
-new_candidates = stack_allocator(CANDIDATES, TRAITS + 1)
+VALUE = KEYS  # after a candidate's keys, its surface's w at the sample; 0 if it is a hole
+new_candidates = stack_allocator(CANDIDATES, KEYS + 1)
 
-# A sample's outputs: its preferences; the logits of keeping it and of no surface being right,
+# A sample's outputs: its query; the logits of keeping it and of no surface being right,
 # beside the candidates'; and, each on its own, that it is wrong and that its camera is not sharp.
-KEEP, NONE, WRONG, FAULTY = range(TRAITS, TRAITS + 4)
-OUTPUTS = TRAITS + 4
+KEEP, NONE, WRONG, SOFT_CAMERA = range(KEYS, KEYS + 4)
+OUTPUTS = KEYS + 4
 LEAST_DOUBT = 0.12  # a sample less likely to be wrong is trusted, and teaches no choice
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Floats
-from edgesr_ros.core.methods.curves import squash
+from edgesr_ros.core.methods.attention import squash
 from edgesr_ros.core.methods.repair.candidates import (
     RAY_COUNT,
     RAYS,
@@ -11,7 +11,15 @@ from edgesr_ros.core.methods.repair.candidates import (
     STOPS,
     contrast,
 )
-from edgesr_ros.core.methods.repair.grid import BLUE, CELL_SAMPLES, GREEN, MARGIN, RED, Grid, W
+from edgesr_ros.core.methods.repair.grid import (
+    BLUE,
+    CELL_SAMPLES,
+    GREEN,
+    MARGIN,
+    RED,
+    SampleGrid,
+    W,
+)
 from edgesr_ros.core.runtime.jit import inlined, unsigned
 from edgesr_ros.core.runtime.lanes import LANES, Lanes, fma, load, spread, store, where
 from edgesr_ros.core.runtime.parallel import parallel_allocating
@@ -22,7 +30,7 @@ CELLS_PER_RUN = LANES // CELL_SAMPLES
 OTHER_SURFACE = 0.025  # share of w from which a candidate counts as nearer or farther
 
 
-def describe_samples(grid: Grid) -> Array:
+def describe_samples(grid: SampleGrid) -> Array:
     """int8 (cells, FEATURES), for the cells that have a slot."""
     features = np.empty((grid.slots.max() + 1, FEATURES), np.int8)
     _describe_row(len(grid.slots), grid, features.view(np.int16))
@@ -30,7 +38,7 @@ def describe_samples(grid: Grid) -> Array:
 
 
 @parallel_allocating
-def _describe_row(row: int, grid: Grid, pairs: Array) -> None:
+def _describe_row(row: int, grid: SampleGrid, pairs: Array) -> None:
     """`pairs` holds the features of two samples side by side, as one number."""
     run = np.empty((CELL_SAMPLES * PER_SAMPLE, LANES), np.int8)
     run_pairs = run.view(np.int16)

@@ -27,7 +27,7 @@ LEAST_BEND, LEAST_WIDE_BEND, WIDE_STRIDE = 0.025, 0.045, 4
 JUMP_REACH, HOLE_REACH = 3, 2  # cells around a jump or a hole in which samples may be wrong
 
 
-class Grid(NamedTuple):
+class SampleGrid(NamedTuple):
     channels: Floats  # (5, rows, columns) within the margin: whole cells down, whole lanes across
     slots: Array  # per cell: its place among those that the network sees, in reading order, or -1
 
@@ -44,8 +44,11 @@ def inner(channels: Floats) -> Floats:
     return channels[..., MARGIN:-MARGIN, MARGIN:-MARGIN]
 
 
-def suspect_cells(channels: Floats) -> tuple[Mask, Mask]:
-    """The cells near a jump, however smeared, or near a hole; and those next to a jump."""
+def suspect_cells(channels: Floats, most: float = np.inf) -> tuple[Mask, bool]:
+    """The cells near a jump, however smeared, or near a hole; and whether there is a jump.
+
+    If they are over `most`, only those next to a jump count.
+    """
     shape = np.array(inner(channels).shape[1:]) // CELL_SAMPLES
     means, spans = np.zeros(shape + 2 * WIDE_STRIDE, np.float32), np.empty(shape, np.float32)
     _sum_up_row(len(spans), channels, means, spans)
@@ -54,14 +57,17 @@ def suspect_cells(channels: Floats) -> tuple[Mask, Mask]:
     # The middle of a ramp is straight, and lies between the bends at its ends.
     suspects = cv2.morphologyEx(ramps, cv2.MORPH_CLOSE, _square(WIDE_STRIDE))
     suspects |= cv2.dilate(jumps, _square(JUMP_REACH)) | cv2.dilate(is_empty, _square(HOLE_REACH))
+    if np.count_nonzero(suspects > is_empty) > most:
+        suspects = cv2.dilate(jumps, _square(1))
     has_samples = cv2.dilate(1 - is_empty, _square(1))
-    return (suspects & has_samples) > 0, (cv2.dilate(jumps, _square(1)) & has_samples) > 0
+    # On a steep plane, a cell that a hole cuts short looks like a jump.
+    return (suspects & has_samples) > 0, bool((jumps > cv2.dilate(is_empty, _square(2))).any())
 
 
-def grid_of(channels: Floats, cells: Mask) -> Grid:
+def grid_of(channels: Floats, cells: Mask) -> SampleGrid:
     slots = np.full(cells.shape, -1, np.int32)
     slots[cells] = np.arange(np.count_nonzero(cells), dtype=np.int32)
-    return Grid(channels, slots)
+    return SampleGrid(channels, slots)
 
 
 def _square(reach: int) -> Bytes:

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Floats
-from edgesr_ros.core.methods.curves import squash
+from edgesr_ros.core.methods.attention import squash
 from edgesr_ros.core.methods.surfaces.grid import BLUE, GREEN, RED, TRUST, W
-from edgesr_ros.core.methods.surfaces.layout import FEATURES, LEAST_W, LEVELS
+from edgesr_ros.core.methods.surfaces.network import FEATURES, LEAST_W, LEVELS
 from edgesr_ros.core.runtime.jit import inlined, single, unsigned
 from edgesr_ros.core.runtime.lanes import LANES, Lanes, fma, load, spread, store, where
 from edgesr_ros.core.runtime.parallel import parallel

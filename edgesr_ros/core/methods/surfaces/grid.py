@@ -5,7 +5,7 @@ import numpy as np
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.geometry.lookup import color_at
 from edgesr_ros.core.geometry.samples import Samples
-from edgesr_ros.core.methods.surfaces.layout import COARSEST
+from edgesr_ros.core.methods.surfaces.network import COARSEST
 from edgesr_ros.core.runtime.jit import single
 from edgesr_ros.core.runtime.parallel import parallel
 
@@ -15,12 +15,15 @@ from edgesr_ros.core.runtime.parallel import parallel
 W, TRUST, RED, GREEN, BLUE, X, Y = range(7)
 LEAST_TRUST = 0.25  # sets a doubted sample apart from a hole
 PROBES = 500  # about how many samples give the median, and the holes their places
+_GOLDEN = np.uint32(2654435769)  # Fibonacci hashing
 
 
 def sample_grid(color: Bytes, samples: Samples, trust: Floats) -> tuple[Floats, float]:
     """The channels, padded to whole top nodes, and the median depth. There must be a sample."""
     known = np.flatnonzero(samples.z > 0)
-    probes = np.unravel_index(known[:: len(known) // PROBES + 1], samples.z.shape)
+    # By a hash of their index, so that one more hole does not change them all.
+    is_probe = known.astype(np.uint32) * _GOLDEN <= min(PROBES * 2**32 // len(known), 2**32 - 1)
+    probes = np.unravel_index(known[is_probe], samples.z.shape)
     median = single(np.median(samples.z[probes]))
     grid = np.empty((7, *(n + -n % COARSEST for n in samples.z.shape)), np.float32)
     _fill_row(grid.shape[1], color, samples, trust, _placement(samples, probes), median, grid)

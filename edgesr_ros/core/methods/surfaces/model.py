@@ -1,4 +1,4 @@
-"""The surface model in torch: what is trained, and what the CPU's kernels are tested against.
+"""The surface model's pyramid in torch: it is trained, and the CPU's kernels are tested against it.
 
 The network gives only weights and a confidence, never a depth. So the unit does not matter, and
 every result is a convex mix of planes through measured samples. Images are (batch, channels, rows,
@@ -9,75 +9,23 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import pixel_shuffle, unfold
 
-from edgesr_ros.core.methods.surfaces import layout
+from edgesr_ros.core.methods.surfaces import network as sizes
 from edgesr_ros.core.methods.surfaces.grid import BLUE, RED, W, X, Y
-from edgesr_ros.core.methods.surfaces.layout import (
+from edgesr_ros.core.methods.surfaces.network import (
     ABSENT,
     CHILD_QUERY,
     CHILDREN,
-    FEATURES,
-    HIDDEN,
     LEAST_W,
     LEVELS,
     OWN,
     PARENT_QUERY,
     PARENTS,
-    WIDTHS,
     WORTH,
 )
-from edgesr_ros.core.methods.weight_files import Weights
-from edgesr_ros.core.methods.weights import as_tensors
-from edgesr_ros.core.runtime.torch_runner import Runner
-
-
-class Residual(nn.Conv2d):
-    def __init__(self, width: int) -> None:
-        super().__init__(width, width, 3, padding=1)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return x + layout.RESIDUAL_GAIN * super().forward(x.relu())
-
-
-class SurfaceNetwork(nn.Module):
-    """A U-Net with an input and an output on every level. Level 0 is too dear to convolve on."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.stems = nn.ModuleList(nn.Conv2d(FEATURES, n, 1) for n in WIDTHS)
-        self.downs = nn.ModuleList(nn.Conv2d(a, b, 2, 2) for a, b in pairwise((FEATURES, *WIDTHS)))
-        self.ups = nn.ModuleList(nn.Conv2d(b, 4 * a, 1) for a, b in pairwise(WIDTHS))
-        self.encoders, self.decoders = (
-            nn.ModuleList(
-                nn.Sequential(*(Residual(width) for _ in range(depth)))
-                for width, depth in zip(WIDTHS, depths, strict=True)
-            )
-            for depths in (layout.ENCODERS, layout.DECODERS)
-        )
-        self.heads = nn.ModuleList(nn.Conv2d(n, layout.NODE_OUTPUTS, 1) for n in WIDTHS)
-        self.detail = nn.Conv2d(FEATURES, HIDDEN, 2, 2)
-        self.context = nn.Conv2d(WIDTHS[0], HIDDEN, 1)
-        self.sample_head = nn.Conv2d(HIDDEN, 4 * layout.SAMPLE_OUTPUTS, 1)
-
-    def forward(self, *features: Tensor) -> list[Tensor]:
-        """From each level's int8 features to its outputs, the finest first."""
-        finest, *coarser = (
-            (x.to(self.detail.weight.dtype) * layout.FEATURE_UNIT).contiguous(
-                memory_format=torch.channels_last
-            )
-            for x in features
-        )
-        x, skips, outputs = finest, [], list[Tensor]()
-        for n, level in enumerate(coarser):
-            x = self.encoders[n](self.stems[n](level) + self.downs[n](x))
-            skips.append(x)
-        for n, skip in reversed(list(enumerate(skips))):
-            x = self.decoders[n](skip + pixel_shuffle(self.ups[n](x), 2) if outputs else skip)
-            outputs.insert(0, self.heads[n](x.relu()))
-        hidden = (self.detail(finest) + self.context(x.relu())).relu()
-        return [pixel_shuffle(self.sample_head(hidden), 2), *outputs]
+from edgesr_ros.core.networks.torch_network import TorchNetwork
 
 
 class Nodes(NamedTuple):
@@ -89,7 +37,7 @@ class Nodes(NamedTuple):
     moments: Tensor | None  # xx, xy, yy, xw and yw about the centroid; a sample has none
 
 
-class Planes(NamedTuple):
+class LevelPlanes(NamedTuple):
     known: Tensor
     color: Tensor
     coefficients: Tensor  # of x, y and 1
@@ -108,37 +56,34 @@ class _Head(NamedTuple):
 
     @staticmethod
     def of(outputs: Tensor) -> "_Head":
-        starts = PARENTS, OWN, PARENT_QUERY, WORTH, layout.CONFIDENCE, CHILDREN, CHILD_QUERY
+        starts = PARENTS, OWN, PARENT_QUERY, WORTH, sizes.CONFIDENCE, CHILDREN, CHILD_QUERY
         bounds = [min(n, outputs.shape[1]) for n in (*starts, outputs.shape[1])]
         return _Head(*outputs.contiguous().float().split([b - a for a, b in pairwise(bounds)], 1))
 
 
 def fit_surfaces(grid: Tensor, outputs: list[Tensor]) -> tuple[Tensor, Tensor]:
     """The new w, 0 where no sample is in reach, and the logit of its being right."""
-    heads = [_Head.of(x) for x in outputs]
+    heads = [_Head.of(x) for x in (pixel_shuffle(outputs[0], 2), *outputs[1:])]
     known = (grid[:, W, None] > 0).float()
     levels = [Nodes(known, grid[:, RED : BLUE + 1], grid[:, [X, Y, W]], None)]
     for below, head in pairwise(heads):
         levels.append(_pool(levels[-1], below.worth, head))
     top = levels[-1]
-    planes = Planes(top.known, top.color, _fit(top, torch.zeros_like(top.centroid), LEVELS - 1))
+    planes = LevelPlanes(
+        top.known, top.color, _fit(top, torch.zeros_like(top.centroid), LEVELS - 1)
+    )
     for level in reversed(range(LEVELS - 1)):
         planes = _blend(levels[level], planes, heads[level], level)
     w = _value(planes.coefficients, levels[0].centroid)
     return w * planes.known[:, 0], heads[0].confidence[:, 0]
 
 
-class _WholeModel(SurfaceNetwork):
-    def forward(self, grid: Tensor, *features: Tensor) -> Tensor:  # type: ignore[override]
+class SurfaceModule(TorchNetwork):
+    """The network and the pyramid, on one frame."""
+
+    def forward(self, grid: Tensor, *features: Tensor) -> list[Tensor]:  # type: ignore[override]
         outputs = super().forward(*(x[None] for x in features))
-        return torch.cat(fit_surfaces(grid[None], outputs))
-
-
-def torch_runtime(weights: Weights, device: str, precision: str) -> Runner:
-    """For one frame, as a `SurfaceModel`."""
-    model = _WholeModel()
-    model.load_state_dict(as_tensors(weights))
-    return Runner(model, device, precision)
+        return [x[0] for x in fit_surfaces(grid[None], outputs)]
 
 
 def _squash(x: Tensor, knee: float) -> Tensor:
@@ -146,7 +91,7 @@ def _squash(x: Tensor, knee: float) -> Tensor:
 
 
 def _attend(logits: Tensor, query: Tensor, keys: tuple[Tensor, ...]) -> Tensor:
-    for part, key in zip((layout.QUERY_GAIN * query).split(1, 1), keys, strict=True):
+    for part, key in zip((sizes.QUERY_GAIN * query).split(1, 1), keys, strict=True):
         logits = logits.addcmul(part, key)
     return logits
 
@@ -186,9 +131,9 @@ def _pool(children: Nodes, worth: Tensor, head: _Head) -> Nodes:
         middle = (color[:, :, 5] + color[:, :, 6] + color[:, :, 9] + color[:, :, 10]) / 4
         contrast = (color - middle[:, :, None]).abs().sum(1)
         keys = (
-            _squash(step, layout.SIGNED_KNEE),
-            _squash(step.abs(), layout.CHILD_KNEE),
-            _squash(contrast, layout.COLOR_KNEE),
+            _squash(step, sizes.SIGNED_KNEE),
+            _squash(step.abs(), sizes.CHILD_KNEE),
+            _squash(contrast, sizes.COLOR_KNEE),
         )
         inside = _children(torch.ones_like(children.known))[:, 0]
     logits = _attend(head.children + _children(worth).squeeze(1), head.child_query, keys)
@@ -209,14 +154,14 @@ def _fit(nodes: Nodes, prior: Tensor, level: int) -> Tensor:
     """The least-squares plane through each centroid, with its slope drawn towards the prior's."""
     (across, down, _), (x, y, w) = prior.unbind(1), nodes.centroid.unbind(1)
     if nodes.moments is not None:
-        (xx, xy, yy, xw, yw), ridge = nodes.moments.unbind(1), layout.ridge(level)
+        (xx, xy, yy, xw, yw), ridge = nodes.moments.unbind(1), sizes.ridge(level)
         xx, yy, xw, yw = xx + ridge, yy + ridge, xw + ridge * across, yw + ridge * down
         determinant = (xx * yy - xy * xy).clamp(min=ridge * ridge)
         across, down = (yy * xw - xy * yw) / determinant, (xx * yw - xy * xw) / determinant
     return torch.stack([across, down, w - across * x - down * y], 1)
 
 
-def _blend(nodes: Nodes, parents: Planes, head: _Head, level: int) -> Planes:
+def _blend(nodes: Nodes, parents: LevelPlanes, head: _Head, level: int) -> LevelPlanes:
     """Each node attends to its 3x3 parents' planes, and mixes the result with its own."""
     moments = None if nodes.moments is None else _quarters(nodes.moments)
     own = Nodes(_quarters(nodes.known), _quarters(nodes.color), _quarters(nodes.centroid), moments)
@@ -227,21 +172,21 @@ def _blend(nodes: Nodes, parents: Planes, head: _Head, level: int) -> Planes:
         step = (values - w) / w.abs().clamp(min=LEAST_W)
         contrast = (color - own.color[:, :, None]).abs().sum(1)
         keys = (
-            _squash(step, layout.SIGNED_KNEE),
-            _squash(step.abs(), layout.FINE_KNEE),
-            _squash(step.abs(), layout.COARSE_KNEE),
-            _squash(contrast, layout.COLOR_KNEE),
+            _squash(step, sizes.SIGNED_KNEE),
+            _squash(step.abs(), sizes.FINE_KNEE),
+            _squash(step.abs(), sizes.COARSE_KNEE),
+            _squash(contrast, sizes.COLOR_KNEE),
         )
     logits = _attend(_quarters(head.parents), _quarters(head.parent_query), keys)
     logits = torch.where(known[:, 0] > 0, logits, ABSENT)
     total = logits.logsumexp(1, True)
     weights = logits.softmax(1)[:, None]
-    share = (layout.OWN_GAIN * _quarters(head.own) - total).sigmoid() * own.known
+    share = (sizes.OWN_GAIN * _quarters(head.own) - total).sigmoid() * own.known
 
     prior = (weights * coefficients).sum(2)
-    mixed = Planes(
+    mixed = LevelPlanes(
         known.amax(2).expand_as(own.known),
         torch.lerp((weights.detach() * color).sum(2), own.color, share.detach()),
         torch.lerp(prior, _fit(own, prior, level), share),
     )
-    return Planes(*(pixel_shuffle(x.flatten(1, 2), 2) for x in mixed))
+    return LevelPlanes(*(pixel_shuffle(x.flatten(1, 2), 2) for x in mixed))

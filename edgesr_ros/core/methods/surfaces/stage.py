@@ -1,41 +1,68 @@
 """Puts each sample on its surface."""
 
-from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from edgesr_ros.core.arrays import Bytes, Floats
+from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.geometry.samples import Samples
+from edgesr_ros.core.methods.history.stage import History
 from edgesr_ros.core.methods.surfaces.features import describe_levels
 from edgesr_ros.core.methods.surfaces.grid import sample_grid
+from edgesr_ros.core.methods.surfaces.network import SURFACE_MODEL, SURFACE_NETWORK
+from edgesr_ros.core.methods.surfaces.pyramid import fit_surfaces
+from edgesr_ros.core.methods.surfaces.relief import with_relief
+from edgesr_ros.core.networks.description import read_network
+from edgesr_ros.core.networks.graph import link_images
+from edgesr_ros.core.networks.loader import Loader, Runtime
 
-# In samples. The cameras in training have 120 or more. Below the second figure, the model's
-# result differs so much from view to view that it misleads odometry.
-LEAST_FOCAL, LEAST_MOVING_FOCAL = 100, 150
-BOLDER = 0.3  # takes back a third of the caution that training gives the logit
-
-# From a grid and its levels' features to the new w, and the logit of its being right.
-SurfaceModel = Callable[..., Floats]
+LEAST_FOCAL = 100  # samples; to a coarser sensor, furniture looks like waves
+LOGIT_OFFSET = 0.3  # takes back a third of the caution that training gives the confidence
 
 
 class Fitted(NamedTuple):
-    z: Floats  # also in the holes that are within reach of a sample; NaN elsewhere
+    z: Floats
     confidence: Floats
 
 
-def is_too_coarse(samples: Samples, *, is_moving: bool) -> bool:
-    """Such samples lie so far apart that furniture looks like waves, and would be flattened."""
-    least = LEAST_MOVING_FOCAL if is_moving else LEAST_FOCAL
-    return samples.lens.is_calibrated and samples.lens.fx < least * samples.spacing
+class SurfaceStage:
+    def __init__(self, path: str | Path, loader: Loader) -> None:
+        network, weights = read_network(SURFACE_MODEL, path, SURFACE_NETWORK)
+        self._model: Runtime
+        if integers := loader.in_integers(network, weights):
+            self._model = partial(_in_integers, integers)
+        else:
+            from edgesr_ros.core.methods.surfaces.model import SurfaceModule
+
+            self._model = loader.in_torch(SurfaceModule(network, weights))
+
+    def denoise(
+        self, color: Bytes, samples: Samples, trust: Floats, history: History | None
+    ) -> Fitted:
+        """Holes stay holes. Exact samples, and those too coarse for the model, stay too."""
+        lens = samples.lens
+        if samples.is_exact or (lens.is_calibrated and lens.fx < LEAST_FOCAL * samples.spacing):
+            return Fitted(samples.z, trust)
+        z, confidence = self.fit(color, samples, trust)
+        z = np.where(samples.z > 0, z, samples.z)
+        return Fitted(z if history and history.has_waves else with_relief(samples.z, z), confidence)
+
+    def fit(self, color: Bytes, samples: Samples, trust: Floats) -> Fitted:
+        """Fills the holes within reach too. `trust` is the repair's, and caps the confidence."""
+        if not (samples.z > 0).any():
+            return Fitted(samples.z, np.zeros_like(samples.z))
+        grid, median = sample_grid(color, samples, trust)
+        rows, columns = samples.z.shape
+        w, logit = (x[:rows, :columns] for x in self._model(grid, *describe_levels(grid)))
+        z = np.divide(median, w, out=np.full(w.shape, np.nan, np.float32), where=w > 0)
+        return Fitted(z, np.minimum(1 / (1 + np.exp(-LOGIT_OFFSET - logit.clip(-30))), trust))
 
 
-def fit_samples(color: Bytes, samples: Samples, trust: Floats, model: SurfaceModel) -> Fitted:
-    """`trust` is the repair's in each sample, and caps the confidence."""
-    if not (samples.z > 0).any():
-        return Fitted(samples.z, np.zeros_like(samples.z))
-    grid, median = sample_grid(color, samples, trust)
-    rows, columns = samples.z.shape
-    w, logit = model(grid, *describe_levels(grid))[:, :rows, :columns]
-    z = np.divide(median, w, out=np.full(w.shape, np.nan, np.float32), where=w > 0)
-    return Fitted(z, np.minimum(1 / (1 + np.exp(-BOLDER - logit.clip(-30))), trust))
+def _in_integers(network: Runtime, grid: Floats, *features: Array) -> list[Array]:
+    """The network works node by node, and the pyramid channel by channel."""
+    by_node = (cv2.transpose(x.reshape(len(x), -1)) for x in features)
+    outputs = network(*by_node, **link_images(*grid.shape[1:]))
+    return list(fit_surfaces(grid, [cv2.transpose(x) for x in outputs]))

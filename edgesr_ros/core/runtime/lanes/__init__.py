@@ -6,6 +6,7 @@ the vectors onto whatever the processor has: AVX-512, AVX2 or NEON.
 """
 
 from edgesr_ros.core.runtime.lanes.arithmetic import (
+    LANE_NUMBERS,
     LANES,
     Lanes,
     any_lane,
@@ -40,6 +41,7 @@ from edgesr_ros.core.runtime.lanes.memory import (
 __all__ = [
     "FIXED_STEP",
     "LANES",
+    "LANE_NUMBERS",
     "Lanes",
     "aligned",
     "any_lane",

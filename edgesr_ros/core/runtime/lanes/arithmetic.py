@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -18,6 +19,7 @@ from numba.extending import (
 )
 
 LANES = 16
+LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 Lanes = Any  # for annotations; the type exists only inside compiled code
 
 

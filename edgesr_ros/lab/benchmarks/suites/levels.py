@@ -10,10 +10,9 @@ import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
-from edgesr_ros.core.methods.fast.cells import RADIUS
-from edgesr_ros.core.methods.paper.canny import canny_edges
+from edgesr_ros.core.methods.edges.cells import RADIUS
 from edgesr_ros.core.methods.paper.filling import edge_mask, fill
-from edgesr_ros.core.methods.paper.grid import Grid
+from edgesr_ros.core.methods.paper.grid import RegularGrid
 from edgesr_ros.core.methods.sensors import SENSORS
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.scenes import Scene, eight_bit_levels, read_scenes
@@ -21,6 +20,7 @@ from edgesr_ros.lab.benchmarks import peers
 from edgesr_ros.lab.benchmarks.suites import Run
 from edgesr_ros.lab.benchmarks.timing import timed
 from edgesr_ros.lab.simulation.reduction import reduce_map
+from edgesr_ros.lab.training.canny import canny_edges
 from edgesr_ros.report.document import Table, mean_scores
 from edgesr_ros.report.pictures import scene_picture
 from edgesr_ros.report.scores import Scores, edge_scores, level_error, true_edges
@@ -44,7 +44,7 @@ def run_levels(run: Run, sensor: str, folder: Path) -> None:
     errors: dict[str, dict[str, Scores]] = defaultdict(lambda: defaultdict(dict))
     edges, ablation = defaultdict(list), defaultdict(list)
     for scene in scenes:
-        color, truth = _cropped(scene)
+        color, truth = cropped(scene)
         for factor in FACTORS[sensor]:
             reduced = reduce_map(truth, sensor, factor)
             for name, peer in _peers(color, reduced, factor, sensor).items():
@@ -81,7 +81,7 @@ def run_levels(run: Run, sensor: str, folder: Path) -> None:
     run.report.details[title] = errors
 
 
-def _cropped(scene: Scene) -> tuple[Bytes, Bytes]:
+def cropped(scene: Scene) -> tuple[Bytes, Bytes]:
     height, width = (side // 16 * 16 for side in scene.disparity.shape)
     truth = eight_bit_levels(scene.disparity)[:height, :width]
     if not truth.any():
@@ -115,7 +115,7 @@ def _mask(method: str, edges: Bytes) -> Mask:
 
 
 def _ablation(color: Bytes, reduced: Floats, truth: Bytes, learned: Floats) -> dict[str, Floats]:
-    grid = Grid(np.where(reduced > 0, reduced, np.float32(np.nan)), SHOWN, color.shape[:2])
+    grid = RegularGrid(np.where(reduced > 0, reduced, np.float32(np.nan)), SHOWN, color.shape[:2])
     bicubic = peers.enlarge(reduced, SHOWN, "point", smoothly=True)
     canny, true = canny_edges(bicubic), true_edges(truth)
     return {

@@ -10,7 +10,7 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.lab.benchmarks import mesh, odometry
-from edgesr_ros.lab.benchmarks.sequences import Frame, Sequence, reduced
+from edgesr_ros.lab.benchmarks.sequences import Sequence, SequenceFrame, reduced
 from edgesr_ros.lab.benchmarks.suites import Run
 from edgesr_ros.lab.benchmarks.walks import CAMERAS, walk
 from edgesr_ros.report.charts import trajectories
@@ -23,7 +23,7 @@ FACTORS = 4, 8
 FULL = "the full depth"
 WALK_WIDTH, WALK_FRAMES = 640, 24
 
-Enlarger = Callable[[Frame], Floats]
+Enlarger = Callable[[SequenceFrame], Floats]
 Steps = dict[str, list[Array]]  # by odometry
 
 
@@ -89,11 +89,11 @@ def _errors(steps: Steps, poses: Array) -> Scores:
     }
 
 
-def _upsampled(upsampler: Upsampler, k: Array, factor: int, frame: Frame) -> Floats:
+def _upsampled(upsampler: Upsampler, k: Array, factor: int, frame: SequenceFrame) -> Floats:
     return upsampler(frame.color, *reduced(frame.depth, k, factor), stamp=frame.stamp).depth
 
 
-def _bilinear(k: Array, factor: int, frame: Frame) -> Floats:
+def _bilinear(k: Array, factor: int, frame: SequenceFrame) -> Floats:
     kept, rig = reduced(frame.depth, k, factor)
     return cv2.warpAffine(
         np.where(kept > 0, kept, np.float32(np.nan)),

@@ -18,7 +18,7 @@ from edgesr_ros.files.scenes import read_scenes
 from edgesr_ros.lab.benchmarks import clips
 from edgesr_ros.lab.benchmarks.suites import Run
 from edgesr_ros.lab.benchmarks.timing import RATE
-from edgesr_ros.lab.simulation.footage import Shot
+from edgesr_ros.lab.simulation.footage import SimulatedShot
 from edgesr_ros.messages.header import SECOND, stamp_of
 from edgesr_ros.messages.images import decode_depth
 from edgesr_ros.report.document import Table, mean_scores
@@ -83,7 +83,7 @@ def _run_scenes(run: Run, folder: Path) -> None:
     run.report.tables.append(Table(f"video, {folder.name}: motion and change", rows, note))
 
 
-def _both_ways(upsampler: Upsampler, shots: list[Shot]) -> dict[str, list[Floats]]:
+def _both_ways(upsampler: Upsampler, shots: list[SimulatedShot]) -> dict[str, list[Floats]]:
     upsampler.reset()
     return {
         ALONE: [upsampler(*shot[:3]).depth for shot in shots],
@@ -91,14 +91,14 @@ def _both_ways(upsampler: Upsampler, shots: list[Shot]) -> dict[str, list[Floats
     }
 
 
-def _still(upsampler: Upsampler, shots: list[Shot]) -> dict[str, Scores]:
+def _still(upsampler: Upsampler, shots: list[SimulatedShot]) -> dict[str, Scores]:
     return {
         way: steadiness(depths) | {"error mm": rig_scores(depths[-1], shots[-1].truth)["error mm"]}
         for way, depths in _both_ways(upsampler, shots).items()
     }
 
 
-def _over_alone(upsampler: Upsampler, shots: Iterable[Shot]) -> list[Scores]:
+def _over_alone(upsampler: Upsampler, shots: Iterable[SimulatedShot]) -> list[Scores]:
     shots, ratios = list(shots), []
     for shot, *depths in zip(shots, *_both_ways(upsampler, shots).values(), strict=True):
         alone, stream = (rig_scores(depth, shot.truth) for depth in depths)

@@ -82,6 +82,13 @@ def test_strays_in_a_hole_are_no_obstacles(upsample, ratio):
     assert np.nanmin(result.depth) > 2.9 and result.obstacles()[:, 2].min() > 2.9
 
 
+def test_changing_the_results_depth_moves_no_obstacle(upsample):
+    rig = make_rig()
+    result = upsample(*photograph([Panel(2.0)], rig), rig)
+    result.depth[:] *= 1000
+    assert result.obstacles()[:, 2] == pytest.approx(2, abs=0.01)
+
+
 def test_a_lone_sample_that_stays_in_its_hole_is_an_obstacle():
     rig, upsample = make_rig(baseline=0.02), Upsampler(device="cpu")
     color, depth = photograph([Panel(3.0), Panel(2.0, x=(0.3, 0.8), y=(-0.3, 0.4))], rig)

@@ -313,8 +313,8 @@ def test_before_a_bare_wall_the_camera_stands_and_a_lone_obstacle_stays(rng, noi
         z = noisy(truth.astype(np.float32), rng, noise * np.float32(truth / truth.max()))
         samples = grid_samples(z, (516, 672), (516, 672), point=False)
         history = fuse_with_history(samples, n / 30, history, 1.0)[1]
-        assert history.pace == 0
-    assert history.frames == 12 and history.streaks[80, 100] == 12
+        assert history.speed == 0
+    assert history.frames == 12 and history.is_steady[80, 100]
 
 
 def test_noise_falls_while_the_camera_pans_over_a_bare_wall(rng):
@@ -324,7 +324,7 @@ def test_noise_falls_while_the_camera_pans_over_a_bare_wall(rng):
         truth = 2 / (np.cos(turn) - np.sin(turn) * across)
         samples = grid_samples(white(truth, rng), (516, 672), (516, 672), point=False)
         history = fuse_with_history(samples, n / 30, history, 1.0)[1]
-    assert np.std(history.samples.z / truth) < 0.55 * NOISE and history.pace < 2
+    assert np.std(history.samples.z / truth) < 0.55 * NOISE and history.speed < 2
 
 
 @pytest.mark.parametrize("noisy", [white, wavy])

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from edgesr_ros.core.methods.repair.consensus import settle_verdicts
+from edgesr_ros.core.geometry.noise import LEAST_JUMP
+from edgesr_ros.core.methods.repair.consensus import despeckled
+from edgesr_ros.core.methods.repair.decisions import Decisions
 from edgesr_ros.core.methods.repair.grid import DOUBT, RED
-from edgesr_ros.core.methods.repair.verdicts import Verdicts
 
 WALL, NEAR, SHAPE = 0.5, 1.0, (72, 72)
 
@@ -11,7 +12,7 @@ WALL, NEAR, SHAPE = 0.5, 1.0, (72, 72)
 def settled(w, doubt=0.6, color=0):
     channels = np.zeros((5, *SHAPE), np.float32)
     channels[RED:DOUBT], channels[DOUBT] = color, doubt
-    return settle_verdicts(channels, Verdicts(w, np.full_like(w, 0.8)))
+    return despeckled(channels, Decisions(w, np.full_like(w, 0.8)), LEAST_JUMP)
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from skimage.data import stereo_motorcycle
 
 from edgesr_ros import Upsampler
 from edgesr_ros.core.geometry.holes import fill_from_nearest
-from edgesr_ros.core.methods.repair import method
+from edgesr_ros.core.methods.repair import stage
 from edgesr_ros.lab.simulation.faults import smeared, with_streaks
 from edgesr_ros.lab.simulation.stereo import Matcher
 from edgesr_ros.lab.simulation.tof import TofSensor
@@ -38,7 +38,7 @@ def stereo():
 def unrepaired(upsample, monkeypatch):
     def call(*frame):
         with monkeypatch.context() as patch:
-            patch.setattr(method, "LEAST_FAULTINESS", np.inf)
+            patch.setattr(stage, "SOFT_LOGIT", np.inf)
             return upsample(*frame)
 
     return call
@@ -181,7 +181,7 @@ def test_a_blurred_box_puts_nothing_near_into_its_shadow(upsample, baseline):
 
 
 def test_a_frame_over_the_budget_still_gets_its_steps_back(upsample, monkeypatch):
-    monkeypatch.setattr(method, "MOST_SPARSE_CELLS", 0)
+    monkeypatch.setitem(stage.MOST_CELLS, True, 0)
     rig = make_rig(3, (240, 180), baseline=0.02)
     color, depth = photograph(BOX, rig)
     assert count_between(upsample(color, smeared(depth, 4), rig).depth) < 200
@@ -198,13 +198,13 @@ def test_a_bare_wall_does_not_make_a_stream_take_its_camera_for_sharp():
 
 
 def kinds(logits):
-    states = accumulate(logits, method.Sharpness.after, initial=method.Sharpness())
+    states = accumulate(logits, stage.Sharpness.after, initial=stage.Sharpness())
     return [state.is_sharp for state in states][1:]
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_borderline_camera_is_not_repaired_by_turns(seed):
-    logits = np.random.default_rng(seed).normal(method.LEAST_FAULTINESS, 0.7, 200)
+    logits = np.random.default_rng(seed).normal(stage.SOFT_LOGIT, 0.7, 200)
     assert np.count_nonzero(np.diff(kinds(logits))) <= 1
 
 

@@ -1,1 +1,0 @@
-"""Runs the methods' rules on a CPU or a GPU."""

@@ -1,1 +1,0 @@
-"""The fast method from the network on, on a CUDA device."""

@@ -1,0 +1,77 @@
+"""The one check on the repair and the surface model: an object may be trimmed, but not erased."""
+
+import numpy as np
+
+from edgesr_ros.core.arrays import Bytes
+from edgesr_ros.core.geometry.noise import residual_noise
+from edgesr_ros.core.geometry.samples import Samples
+from edgesr_ros.core.methods.edges.stage import Refined
+from edgesr_ros.core.methods.guard.retreats import MOST_FATTENING, Retreats, measure_retreats
+from edgesr_ros.core.methods.guard.strays import find_strays, is_isolated
+from edgesr_ros.core.methods.history.stage import History
+from edgesr_ros.core.methods.surfaces.stage import Fitted
+from edgesr_ros.core.runtime.jit import single
+
+# The most samples by which a silhouette retreats, until more tiles show as much than one object
+# could span. Until then, slim objects do not retreat at all.
+UNPROVEN_FATTENING = 2
+TILES = 5  # along a side of the view
+LEAST_SAMPLES, LEAST_TILES = 4, 3  # that must show a retreat: in one tile, and in the view
+FATTENING_RATE = 0.1  # the weight of a stream's latest frame
+LEFT_NOISE = 0.2  # the share of the farthest samples' noise that the fit leaves
+RESTORED_CONFIDENCE, STRAY_CONFIDENCE = 0.3, 0.2
+
+
+def guard_samples(
+    color: Bytes,
+    measured: Samples,
+    fitted: Fitted,
+    history: History | None,
+    fattening: float | None,
+) -> tuple[Refined, float | None]:
+    """A silhouette retreats by what this camera fattens elsewhere. The rest stays as measured.
+
+    The fattening is in samples, and None until the camera has shown a silhouette.
+    """
+    noise = residual_noise(measured.z, fitted.z)
+    retreats = measure_retreats(color, measured, fitted.z, noise)
+    if (shown := _fattening_shown(retreats)) is not None:
+        fattening = shown if fattening is None else fattening + FATTENING_RATE * (shown - fattening)
+    allowed = round(max(fattening or 0, shown or 0))  # a stream allows what its frame alone would
+    is_restored = (
+        retreats.any_body if allowed > UNPROVEN_FATTENING else retreats.wide_body
+    ) > allowed
+    z = np.where(is_restored, measured.z, fitted.z)
+
+    # Among other samples, the edge network judges a stray by the colour.
+    is_steady = history.is_steady if history else np.zeros_like(is_restored)
+    is_stray = find_strays(measured) & ~is_steady
+    z[is_stray & is_isolated(measured.z)] = np.nan
+
+    confidence = np.where(is_restored, np.float32(RESTORED_CONFIDENCE), fitted.confidence)
+    confidence[is_stray] = STRAY_CONFIDENCE
+    confidence[np.isnan(z)] = 1  # a hole has no place in the image, and must cap no pixel
+    # A sample that is new to a stream has all of one frame's waves.
+    frame_noise = history.noise.own if history and history.noise and history.has_waves else noise
+    farthest = np.fmax.reduce(z, None, initial=0)
+    left = LEFT_NOISE * max(noise.at(farthest), frame_noise.at(farthest))
+    samples = measured._replace(z=z, noise=single(max(measured.noise, left)))
+    return Refined(samples, confidence, ~is_stray), fattening
+
+
+def _fattening_shown(retreats: Retreats) -> float | None:
+    """From each tile's deepest retreat. None without a silhouette."""
+    (rows, columns), (height, width) = (
+        np.nonzero(retreats.is_silhouette),
+        retreats.is_silhouette.shape,
+    )
+    tiles = rows * TILES // height * TILES + columns * TILES // width
+    depths = retreats.wide_body[rows, columns]
+    counts = np.zeros((TILES**2, MOST_FATTENING + 1), int)
+    np.add.at(counts, (tiles, np.where(depths > MOST_FATTENING, 0, depths.clip(0))), 1)
+    reached = np.sum(counts[:, ::-1].cumsum(1) >= LEAST_SAMPLES, axis=1) - 1
+    if not (reached := reached[reached >= 0]).size:
+        return None
+    if np.sum(reached >= UNPROVEN_FATTENING) > 2 * TILES:
+        return float(np.sort(reached)[-LEAST_TILES])
+    return min(float(np.median(reached)), UNPROVEN_FATTENING)
