@@ -21,7 +21,7 @@ LEAST_NOISE, MOST_NOISE = 1e-4, 0.025
 # median would be 0 for a camera that counts in coarse steps.
 QUANTILE, QUANTILE_DEVIATIONS = 0.6, 0.842
 PROBES = 8000  # about how many samples an estimate rests on
-WIDE_STRIDE = 4  # samples
+WIDE_STRIDE = 4  # samples; fewer in a tiny frame
 # The wide noise below which depth is a simulator's, and that up to which a stream's then stays so.
 EXACT, STILL_EXACT = 0.0003, 0.0005
 LARGEST_BEND = 0.1  # larger second differences are depth edges; a scene full of them is not noisy
@@ -85,7 +85,7 @@ def white_noise(z: Floats) -> float:
 
 def wide_noise(z: Floats) -> float:
     """With some of the waves too. In both directions, as a floor's terraces show in only one."""
-    both = [second_differences(x, WIDE_STRIDE) for x in (z, z.T)]
+    both = [second_differences(x, min(x.shape[1] // 16 + 1, WIDE_STRIDE)) for x in (z, z.T)]
     return max((float(robust_std(bends)) for bends in both if bends.size), default=MOST_NOISE)
 
 
