@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any
 from edgesr_ros.errors import InputError, InputWarning
 
 if TYPE_CHECKING:
-    from edgesr_ros.bags.loop import read_frames
-    from edgesr_ros.core.geometry.camera import Camera, Rig
+    from edgesr_ros.core.geometry.camera import Camera, CloudRig, Rig
     from edgesr_ros.core.result import Result
     from edgesr_ros.messages.rigs import read_camera, read_rig
+    from edgesr_ros.reading import read_frames
     from edgesr_ros.upsampler import Upsampler
 
 __all__ = [
     "Camera",
+    "CloudRig",
     "InputError",
     "InputWarning",
     "Result",
@@ -27,11 +28,12 @@ __all__ = [
 # Loaded on first use, so that a command handles signals and shows its help at once.
 _HOMES = {
     "Camera": "core.geometry.camera",
+    "CloudRig": "core.geometry.camera",
     "Rig": "core.geometry.camera",
     "Result": "core.result",
     "Upsampler": "upsampler",
     "read_camera": "messages.rigs",
-    "read_frames": "bags.loop",
+    "read_frames": "reading",
     "read_rig": "messages.rigs",
 }
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array
 from edgesr_ros.core.body import Body
-from edgesr_ros.core.geometry.camera import Camera, Rig
+from edgesr_ros.core.geometry.camera import AnyRig, Camera, CloudRig, Rig
 from edgesr_ros.core.limits import near_edges
 from edgesr_ros.core.methods.memory import Memory
 from edgesr_ros.core.pipeline import Pipeline, Shot
@@ -43,12 +43,17 @@ class Upsampler:
             logger.warning(caution)
 
     def __call__(
-        self, color: Array | None, depth: Array, rig: Rig | None = None, stamp: float | None = None
+        self,
+        color: Array | None,
+        depth: Array,
+        rig: AnyRig | None = None,
+        stamp: float | None = None,
     ) -> Result:
-        """`color` is RGB or grey uint8 as the camera took it; 0, NaN and inf in `depth` are holes.
+        """`color` is RGB, or grey of 8 or 16 bits; 0, NaN and inf in `depth` are holes.
 
         Without a rig both show the same view. With one, integers count `depth_unit`, floats
-        `float_unit`, and the result is in metres; `color` may then be None.
+        `float_unit`, and the result is in metres; `color` may then be None. With a `CloudRig`,
+        `depth` holds points: (n, 3), or (height, width, 3).
 
         Calls whose `stamp` rises, in seconds, are one stream. A call without one stands alone.
         """
@@ -100,6 +105,8 @@ class Upsampler:
             result, (_, memory, *_) = self._pipeline.step(shot, memory)
         result.obstacles()
         result.clearing()
+        sweep = np.dstack([np.indices((32, 32)).T / 64 - 0.25, depth[::4, ::4]]).reshape(-1, 3)
+        self._pipeline.step(Shot(color, sweep, CloudRig(lens, np.eye(4)), None), Memory())
         # A dense camera with noise, so that it is reduced and fitted.
         dense = np.random.default_rng(0).normal(1, 0.01, (16, 640))
         strip = lens.resized(640, 16)
@@ -111,8 +118,8 @@ class Upsampler:
         if self._body:
             self._body.pixels(color.shape, output_camera(color, self.settings.output_scale).shape)
 
-    def _checked_rig(self, rig: Rig | None, color: Array | None, depth: Array) -> Rig | None:
-        if not isinstance(rig, Rig | None):
+    def _checked_rig(self, rig: AnyRig | None, color: Array | None, depth: Array) -> AnyRig | None:
+        if not isinstance(rig, AnyRig | None):
             raise InputError(f"rig is a {type(rig).__name__}; give a Rig, and any time as stamp=.")
         color_shape = None if color is None else np.atleast_2d(color).shape
         placement = self._overrides.place(rig, color_shape, np.atleast_2d(depth).shape)

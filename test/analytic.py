@@ -78,3 +78,25 @@ def ground_truth(panels, rig, camera):
     pixels = pixels.reshape(*camera.shape, 2)
     in_view = ((pixels > 0) & (pixels < (rig.depth.width - 1, rig.depth.height - 1))).all(axis=2)
     return depth, in_view & ~is_blocked, is_blocked
+
+
+# From a LiDAR's axes (x ahead, z up) to a camera's.
+LIDAR_AXES = np.array([[0, -1, 0, 0], [0, 0, -1, 0], [1, 0, 0, 0], [0, 0, 0, 1.0]])
+
+
+def beams(up, right):
+    """Unit vectors on a camera's axes, from degrees."""
+    up, right = np.broadcast_arrays(np.radians(up), np.radians(right))
+    return np.stack([np.cos(up) * np.sin(right), -np.sin(up), np.cos(up) * np.cos(right)], -1)
+
+
+def returns(panels, mount, rays):
+    """Points on a LiDAR's axes, or NaN. `mount` is its pose, as if it had a camera's axes."""
+    reach = cast(panels, rays @ mount[:3, :3].T, mount[:3, 3])[0]
+    return (rays * np.where(reach < 300, reach, np.nan)[..., None]) @ LIDAR_AXES[:3, :3]
+
+
+def sweep(panels, mount, apart, along=0.2, top=25.0):
+    """(rings, firings, 3) of a spinning LiDAR, whose rings lie so many degrees `apart`."""
+    rings, firings = np.arange(top, -30, -apart), np.arange(-180, 180, along)
+    return returns(panels, mount, beams(rings[:, None], firings))

@@ -42,6 +42,39 @@ def compressed(content, form, stamp=START, frame=""):
     )
 
 
+def cloud(points, stamp=START, frame="", step=None, fields=None, padding=0, **more):
+    """`fields` maps names to (offset, dtype); `more` gives the values of those beside x, y, z."""
+    points = points if points.ndim == 3 else points[None]
+    fields = fields or {axis: (4 * n, "<f4") for n, axis in enumerate("xyz")}
+    offsets, kinds = zip(*fields.values(), strict=True)
+    layout = {"names": list(fields), "offsets": offsets, "formats": kinds}
+    packed = np.zeros(points.shape[:2], np.dtype(layout | ({"itemsize": step} if step else {})))
+    for name, values in (dict(zip("xyz", np.moveaxis(points, 2, 0), strict=True)) | more).items():
+        if name in fields:
+            packed[name] = values
+    rows = np.pad(packed.view(np.uint8), ((0, 0), (0, padding)))
+    codes = dict(zip(("u1", "u2", "u4", "f4", "f8"), (2, 4, 6, 7, 8), strict=True))
+    described = [
+        message("sensor_msgs/PointField", name=name, offset=at, datatype=codes[kind[-2:]], count=1)
+        for name, (at, kind) in fields.items()
+    ]
+    return message(
+        "sensor_msgs/PointCloud2", header=header(stamp, frame), height=len(points),
+        width=points.shape[1], fields=described, is_bigendian=kinds[0][0] == ">",
+        point_step=packed.itemsize, row_step=rows.shape[1], data=rows.ravel(), is_dense=True,
+    )  # fmt: skip
+
+
+def disparity(values, f, t, stamp=START, frame="", least=0.0, window=(0, 0, 0, 0)):
+    sides = dict(zip(("x_offset", "y_offset", "width", "height"), window, strict=True))
+    return message(
+        "stereo_msgs/DisparityImage", header=header(stamp, frame), f=f, t=t, delta_d=1 / 16,
+        image=image(values.astype(np.float32), "32FC1", stamp, frame), min_disparity=least,
+        max_disparity=128.0,
+        valid_window=message("sensor_msgs/RegionOfInterest", **sides, do_rectify=False),
+    )  # fmt: skip
+
+
 def file_of(pixels, suffix=".png"):
     return cv2.imencode(suffix, pixels)[1].tobytes()
 

@@ -52,6 +52,8 @@ class FrameReader:
         self._calibration.recorded_extrinsic = realsense.extrinsic(bag, *inputs.images)
         self._timeline = Timeline(self._calibration)
         self._preview()
+        if not inputs.images[COLOR]:
+            self.pairing.expect_no_color()
 
     def read(
         self, also: Collection[str] = (), *, as_node: bool = False
@@ -130,7 +132,7 @@ class FrameReader:
             self.pairing.first_color = stamp_of(color)
         for history, topic in zip(self._calibration.infos, self._inputs.infos, strict=True):
             if first := self._bag.first(topic):
-                history.add(first)
+                history.add(realsense.as_info(first))
         early = (r for t in self._tf_topics for r in islice(self._bag.records([t]), TF_PREVIEW))
         for record in sorted(early, key=lambda record: record.time):
             self._calibration.transforms.add_new_frames(self._bag.decode(record))
@@ -139,7 +141,7 @@ class FrameReader:
         message = self._bag.decode(record)
         for stream, topic in enumerate(self._inputs.infos):
             if record.topic == topic:
-                self._timeline.add_info(stream, record.time, message)
+                self._timeline.add_info(stream, record.time, realsense.as_info(message))
         if record.topic in self._tf_topics:
             is_static = record.topic.endswith("tf_static")
             self._timeline.add_transforms(record.time, message, is_static=is_static)

@@ -7,18 +7,31 @@ from dataclasses import dataclass
 from edgesr_ros.bags import realsense
 from edgesr_ros.bags.reader import Bag
 from edgesr_ros.errors import InputError
-from edgesr_ros.messages.encoding import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
+from edgesr_ros.messages.clouds import LIVOX_CURE, is_livox_type
+from edgesr_ros.messages.encoding import (
+    CAMERA_INFO,
+    COMPRESSED_IMAGE,
+    DISPARITY,
+    IMAGE,
+    POINT_CLOUD,
+)
+from edgesr_ros.messages.header import frame_of
 from edgesr_ros.messages.images import decode_depth, holds_depth
-from edgesr_ros.messages.topics import TRANSPORTS, info_beside, without_transport
+from edgesr_ros.messages.topics import TRANSPORTS, info_beside, left_info, without_transport
 from edgesr_ros.settings import Settings
 
 OUTPUT_PREFIX = "/edgesr/"
 Alternatives = str | tuple[str, ...]  # one topic, or several with the preferred one first
+# Images that are 16-bit like depth, by their last two names. Some may guide it.
+_WORD = r"(?i)(?<![a-z])({})(?![a-z])[^/]*(/[^/]*)?(/data)?(/compressed\w*|/zstd)?$"
+_GUIDES = "amplitude|intensity|ir|infra|infrared|gr[ae]y|thermal|lwir|flir|lepton|boson"
+_GUIDE = re.compile(_WORD.format(_GUIDES))
+_NOT_DEPTH = re.compile(_WORD.format(f"{_GUIDES}|confidence|noise|snr|signal|nearir|reflec"))
 
 
 @dataclass(frozen=True)
 class Inputs:
-    images: tuple[str, str]  # colour, depth
+    images: tuple[str, str]  # colour, depth; the former is empty without a colour camera
     infos: tuple[str, str]
     truth: str | None
 
@@ -30,38 +43,88 @@ def choose_inputs(bag: Bag, settings: Settings, topics: Mapping[str, Alternative
         for key, topic in topics.items()
         if topic
     }
-    is_depth = {
+    recorded = {
         name: holds_depth(first)
         for name, topic in bag.topics.items()
         if topic.type in (IMAGE, COMPRESSED_IMAGE) and (first := bag.first(name))
     }
-    truth = _named(given["ground_truth"], is_depth) if "ground_truth" in given else None
-    if "depth_topic" not in given:
-        _refuse_visualised_depth(bag, {name: is_depth[name] for name in is_depth if name != truth})
-    images, infos = [], []
-    for stream, file in (("color", settings.color_info), ("depth", settings.depth_info)):
-        named_infos = given.get(f"{stream}_info_topic", [""])
-        info = next((name for name in named_infos if name in bag.topics), named_infos[0])
-        wanted = given.get(f"{stream}_topic")
-        if stream == "color" and (
-            silent := _color_topic_without_images(bag, is_depth, wanted, info)
-        ):
-            image = silent
-        elif wanted:
-            image = _named(wanted, is_depth)
-        else:
-            choices = [name for name, depth in is_depth.items() if depth == (stream == "depth")]
-            choices = [name for name in choices if name != truth]
-            if stream == "color":  # an 8-bit view of the depth is no colour image
-                choices = [name for name in choices if not _is_named_depth(name)] or choices
-            image = _only_choice(bag, stream, choices, needs_info=not (info or file))
-        images.append(image)
-        infos.append(info or _info_topic(image))
-        if infos[-1] in bag.topics and not _is_info(bag, infos[-1]):
-            raise InputError(f"{infos[-1]} holds no CameraInfo; correct --{stream}-info-topic.")
-    if images[0] == images[1]:
-        raise InputError(f"{images[0]} cannot be both colour and depth; name two topics.")
-    return Inputs((images[0], images[1]), (infos[0], infos[1]), truth)
+    truth = _named(given["ground_truth"], recorded) if "ground_truth" in given else None
+    is_depth = {name: recorded[name] for name in recorded if name != truth}
+    color_info, depth_info = (
+        next((name for name in named if name in bag.topics), named[0])
+        for named in (given.get(f"{stream}_info_topic", [""]) for stream in ("color", "depth"))
+    )
+    wanted = given.get("color_topic")
+    if "depth_topic" in given:
+        depth = _named_depth(bag, given["depth_topic"], recorded)
+    else:
+        others = {name: is_depth[name] and name not in (wanted or ()) for name in is_depth}
+        depth = _find_depth(bag, others, needs_info=not (depth_info or settings.depth_info))
+    color = _color_topic_without_images(bag, recorded, wanted, color_info)
+    if not color and wanted:
+        color = _named(wanted, recorded)
+    color = color or _find_color(bag, is_depth, depth, not (color_info or settings.color_info))
+    if color == depth:
+        raise InputError(f"{color} cannot be both colour and depth; name two topics.")
+    infos = color_info or _info_topic(bag, color), depth_info or _info_topic(bag, depth)
+    for stream, info in zip(("color", "depth"), infos, strict=True):
+        if info in bag.topics and not _is_info(bag, info):
+            raise InputError(f"{info} holds no CameraInfo; correct --{stream}-info-topic.")
+    return Inputs((color, depth), infos, truth)
+
+
+def _named_depth(bag: Bag, wanted: list[str], images: Collection[str]) -> str:
+    _refuse_livox(bag, wanted)
+    return _named(wanted, [*images, *_of_type(bag, DISPARITY), *_of_type(bag, POINT_CLOUD)])
+
+
+def _find_depth(bag: Bag, is_depth: dict[str, bool], *, needs_info: bool) -> str:
+    """A depth image if there is a usable one, else disparity, and else a cloud."""
+    images = [name for name in is_depth if is_depth[name] and not _is_other_image(name)]
+    others = _of_type(bag, DISPARITY) or _of_type(bag, POINT_CLOUD)
+    is_usable = any(
+        not name.startswith(OUTPUT_PREFIX)
+        and (not needs_info or _is_info(bag, _info_topic(bag, name)))
+        for name in images
+    )
+    if others and not is_usable:
+        return _only_choice(bag, "depth", others, needs_info=False)
+    if not is_usable:
+        _refuse_livox(bag, bag.topics)
+    _refuse_visualised_depth(bag, is_depth)
+    return _only_choice(bag, "depth", images, needs_info=needs_info)
+
+
+def _find_color(bag: Bag, is_depth: dict[str, bool], depth: str, needs_info: bool) -> str:
+    """A colour or 8-bit image if there is one, else a 16-bit guide, and else none."""
+    names = [name for name in is_depth if name != depth and not name.startswith(OUTPUT_PREFIX)]
+    # An 8-bit view of the depth is no colour image.
+    colors = [name for name in names if not (is_depth[name] or _is_named_depth(name))]
+    choices = colors or [name for name in names if is_depth[name] and _GUIDE.search(name)]
+    frame = frame_of(bag.first(depth))
+    sharing = [name for name in choices if frame and frame_of(bag.first(name)) == frame]
+    is_calibrated = any(_is_info(bag, _info_topic(bag, name)) for name in choices)
+    if sharing and not is_calibrated:  # the depth's calibration may serve it
+        return _only_choice(bag, "color", sharing, needs_info=False)
+    if colors or is_calibrated or (choices and not needs_info):
+        return _only_choice(bag, "color", choices, needs_info=needs_info)
+    return ""
+
+
+def _is_other_image(topic: str) -> bool:
+    is_stretched = topic.endswith("blaze_depth_map")  # over its range, so that it is not in mm
+    return is_stretched or bool(_NOT_DEPTH.search(topic.rpartition("depth")[2]))
+
+
+def _of_type(bag: Bag, kind: str) -> list[str]:
+    names = (name for name, topic in bag.topics.items() if topic.type == kind)
+    return [name for name in names if not name.startswith(OUTPUT_PREFIX) and bag.first(name)]
+
+
+def _refuse_livox(bag: Bag, names: Collection[str]) -> None:
+    for name in names:
+        if name in bag.topics and is_livox_type(bag.topics[name].type):
+            raise InputError(f"{name} {LIVOX_CURE}")
 
 
 def _color_topic_without_images(
@@ -77,7 +140,9 @@ def _color_topic_without_images(
     guessed = [
         name.replace("/camera_info", "/image_raw") for name in bag.topics if _is_info(bag, name)
     ]
-    by_info = {_info_topic(name): name for name in (*guessed, *recorded) if name not in is_depth}
+    by_info = {
+        _info_topic(bag, name): name for name in (*guessed, *recorded) if name not in is_depth
+    }
     found = [
         name
         for beside, name in by_info.items()
@@ -85,7 +150,7 @@ def _color_topic_without_images(
         and not (name.startswith(OUTPUT_PREFIX) or _is_named_depth(name))
     ]
     choices = wanted or (found if len(found) == 1 else [])
-    return next((name for name in choices if bag.first(info or _info_topic(name))), "")
+    return next((name for name in choices if bag.first(info or _info_topic(bag, name))), "")
 
 
 def _named(wanted: list[str], images: Collection[str]) -> str:
@@ -130,7 +195,7 @@ def _only_choice(bag: Bag, stream: str, choices: list[str], *, needs_info: bool)
         if not name.startswith(OUTPUT_PREFIX)
         and (name == without_transport(name) or without_transport(name) not in choices)
     ]
-    calibrated = [name for name in choices if _is_info(bag, _info_topic(name))]
+    calibrated = [name for name in choices if _is_info(bag, _info_topic(bag, name))]
     usable = calibrated if needs_info else calibrated or choices
     if len(usable) == 1:
         return usable[0]
@@ -142,19 +207,27 @@ def _only_choice(bag: Bag, stream: str, choices: list[str], *, needs_info: bool)
             f"calibration file as --{stream}-info."
         )
     images = [name for name, t in bag.topics.items() if t.type in (IMAGE, COMPRESSED_IMAGE)]
-    kind = "16UC1, mono16 or 32FC1 depth" if stream == "depth" else "colour"
     raise InputError(
-        f"The bag has no {kind} images; record them, or choose --{stream}-topic from "
-        f"{_listed(images)}."
+        "The bag has no 16UC1, mono16 or 32FC1 depth images, no disparity and no cloud; record "
+        f"one of them, or choose --{stream}-topic from {_listed(images)}."
     )
 
 
-def _info_topic(image_topic: str) -> str:
-    return realsense.info_topic(image_topic) or info_beside(image_topic)
+def _info_topic(bag: Bag, image_topic: str) -> str:
+    if not image_topic:
+        return ""
+    beside = realsense.info_topic(bag, image_topic) or info_beside(image_topic)
+    kind = bag.topics[image_topic].type if image_topic in bag.topics else ""
+    is_left = (
+        kind == DISPARITY and beside not in bag.topics and left_info(image_topic) in bag.topics
+    )
+    return left_info(image_topic) if is_left else beside
 
 
 def _is_info(bag: Bag, topic: str) -> bool:
-    return topic in bag.topics and bag.topics[topic].type == CAMERA_INFO
+    return topic in bag.topics and (
+        bag.topics[topic].type == CAMERA_INFO or realsense.is_text_info(bag, topic)
+    )
 
 
 def _listed(topics: list[str]) -> str:

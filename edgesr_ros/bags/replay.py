@@ -19,7 +19,7 @@ from edgesr_ros.core.result import Result
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.output import keep_unfinished, staged
 from edgesr_ros.messages.calibration import Frame
-from edgesr_ros.messages.encoding import CAMERA_INFO, IMAGE, OUTPUTS, Encoder, has_output
+from edgesr_ros.messages.encoding import CAMERA_INFO, IMAGE, OUTPUTS, TF, Encoder, has_output
 from edgesr_ros.messages.losses import LossCounter, Losses
 from edgesr_ros.settings import AlgorithmSettings, Settings
 from edgesr_ros.upsampler import Upsampler
@@ -41,6 +41,8 @@ class Replay:
     chosen: Collection[str] = ()  # the settings that the user gave
     stop: Event = field(default_factory=Event)  # set it to end after the current frame
     with_obstacles: bool = False
+    compress: bool = False
+    output_only: bool = False  # of the input's topics, only TF is carried over
 
     def __post_init__(self) -> None:
         self.reader = FrameReader(self.bag, self.inputs, self.settings, self.chosen)
@@ -56,6 +58,9 @@ class Replay:
         self._refused = dict.fromkeys(earlier, "the new output replaces it")
         self._refused |= dict.fromkeys(illegal, "ROS 2 does not allow such names")
         self._carried = self.bag.topics.keys() - self._refused.keys()
+        if self.output_only:
+            self._refused = {}
+            self._carried = {name for name in self._carried if self.bag.topics[name].type == TF}
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -75,7 +80,7 @@ class Replay:
         topics = [Topic(OUTPUT_PREFIX + name, OUTPUTS[name]) for name in self._outputs]
         topics += [self.bag.topics[name] for name in sorted(self._carried)]
         with staged(out) as draft:
-            writer = BagWriter(draft, self.bag, topics)
+            writer = BagWriter(draft, self.bag, topics, compress=self.compress)
             try:
                 self._write_all(writer, watch)
             except (OSError, sqlite3.Error):

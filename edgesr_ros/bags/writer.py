@@ -28,11 +28,14 @@ _LATCHED = Qos(
 
 
 class BagWriter:
-    def __init__(self, path: Path, source: Bag, topics: list[Topic]) -> None:
+    def __init__(self, path: Path, source: Bag, topics: list[Topic], *, compress: bool) -> None:
         storage = rosbag2.StoragePlugin.MCAP if source.is_mcap else rosbag2.StoragePlugin.SQLITE3
         self._types = source.types
         self._writer = rosbag2.Writer(path, version=_METADATA_VERSION, storage_plugin=storage)
         self._writer.path = UriPath(path)
+        if compress:  # MCAP's chunks are read by every player; sqlite3 has no such thing
+            mode = rosbag2.CompressionMode["STORAGE" if source.is_mcap else "MESSAGE"]
+            self._writer.set_compression(mode, rosbag2.CompressionFormat.ZSTD)
         self._writer.open()
         self._database = getattr(self._writer.storage, "conn", None)
         if self._database:

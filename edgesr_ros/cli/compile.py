@@ -35,6 +35,7 @@ def _call_every_kernel(settings: dict[str, Any]) -> None:
 
     from edgesr_ros.files.images import to_counts
     from edgesr_ros.messages.compressed_depth import decode_compressed_depth
+    from edgesr_ros.messages.deskew import warm_up_deskewing
     from edgesr_ros.upsampler import Upsampler
 
     fast = product(SPECS["sensor"].choices, SPECS["precision"].choices)
@@ -42,4 +43,5 @@ def _call_every_kernel(settings: dict[str, Any]) -> None:
     for variant in *variants, {"method": "paper"}:
         Upsampler(**settings, **variant, edge_margin=1).warm_up()
     to_counts(np.ones((2, 2), np.float32), 0.001)
+    warm_up_deskewing()
     decode_compressed_depth("16uc1; rvl", np.frombuffer(_RVL_OF_ONE_HOLE, np.uint8))

@@ -38,6 +38,10 @@ if TYPE_CHECKING:
 @click.option(
     "--obstacles", is_flag=True, help="Also write /edgesr/obstacles and /edgesr/clearing."
 )
+@click.option("--compress", is_flag=True, help="Compress OUT with zstd, without loss.")
+@click.option(
+    "--output-only", is_flag=True, help="Leave out IN's topics, except /tf and /tf_static."
+)
 @report_option
 @overwrite_option
 @setting_options()
@@ -47,6 +51,8 @@ def replay(
     ground_truth: str | None,
     points: bool,
     obstacles: bool,
+    compress: bool,
+    output_only: bool,
     report: Path | None,
     overwrite: bool,
     **options: Any,
@@ -76,15 +82,19 @@ def replay(
                     raise InputError("Interrupted.")
                 bag = stack.enter_context(open_bag(source))
             inputs = choose_inputs(bag, settings, topics | {"ground_truth": ground_truth or ""})
-            job = Replay(bag, inputs, settings, points, tuple(values), stop, obstacles)
+            job = Replay(
+                bag, inputs, settings, points, tuple(values), stop, obstacles, compress, output_only
+            )
             log = RecordingLog(job.reader.settings, with_pictures=report is not None)
             _run(job, out, log)
 
     colors, depths = (stream.count for stream in job.reader.pairing.streams)
     unused = job.reader.pairing.unused
+    guide = f"{colors} colour images on {inputs.images[0]} and " if inputs.images[0] else ""
+    view = "" if guide else ", in the sensor's own view, as the bag has no colour camera"
     click.echo(
-        f"Wrote {job.written} frames to {out}, from {colors} colour images on {inputs.images[0]} "
-        f"and {depths} depth images on {inputs.images[1]}.\n"
+        f"Wrote {job.written} frames to {out}, from {guide}{depths} depth images on "
+        f"{inputs.images[1]}{view}.\n"
         f"Without a partner: {unused[0]} colour, {unused[1]} depth.\n"
         f"Upsampling took {median(log.times):.1f} ms a frame on "
         f"{job.upsampler.device}; everything took {time.perf_counter() - start:.1f} s.\n"

@@ -33,8 +33,9 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option(
     "--surfaces", is_flag=True, help="Train the network that fits surfaces to them after that."
 )
-@click.option("--models", type=_FOLDER, help="Scanned objects for the rooms of --surfaces.")
-@click.option("--textures", type=_FOLDER, help="Photographs of materials for those rooms.")
+@click.option("--lidar", is_flag=True, help="Train the network that fills a LiDAR's gaps.")
+@click.option("--models", type=_FOLDER, help="Scanned objects for --surfaces and --lidar.")
+@click.option("--textures", type=_FOLDER, help="Photographs of materials for those two.")
 @click.option(
     "--start-from",
     metavar="FILE",
@@ -44,8 +45,8 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option(
     "--learning-rate",
     type=click.FloatRange(0, 1, min_open=True),
-    help=f"[default: {FRESH_RATE:g}; {SURFACE_RATE:g} with --surfaces; {GENTLE_RATE:g} with "
-    "--start-from]",
+    help=f"[default: {FRESH_RATE:g}; {SURFACE_RATE:g} with --surfaces or --lidar; "
+    f"{GENTLE_RATE:g} with --start-from]",
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @overwrite_option
@@ -58,6 +59,7 @@ def train(
     factor: str,
     repair: bool,
     surfaces: bool,
+    lidar: bool,
     models: Path | None,
     textures: Path | None,
     start_from: str | None,
@@ -86,14 +88,17 @@ def train(
     from edgesr_ros.files.scenes import read_scenes, read_textures
     from edgesr_ros.lab.training import loop
 
-    if repair and surfaces:
-        raise InputError("--repair and --surfaces are two networks; train one at a time.")
-    stage = "--repair" if repair else "--surfaces" if surfaces else ""
+    stages = ["--repair"] * repair + ["--surfaces"] * surfaces + ["--lidar"] * lidar
+    if len(stages) > 1:
+        raise InputError(f"{' and '.join(stages)} are separate networks; train one at a time.")
+    stage, is_pyramid = "".join(stages), surfaces or lidar
     if stage and (method, sensor) != ("fast", "tof"):
         raise InputError(f"{stage} serves --method fast with --sensor tof; leave those two out.")
-    if (models or textures) and not surfaces:
-        raise InputError("--models and --textures serve --surfaces; add that, or leave them out.")
-    fresh_rate = SURFACE_RATE if surfaces else FRESH_RATE
+    if (models or textures) and not is_pyramid:
+        raise InputError(
+            "--models and --textures serve --surfaces and --lidar; add one, or leave them out."
+        )
+    fresh_rate = SURFACE_RATE if is_pyramid else FRESH_RATE
     learning_rate = learning_rate or (GENTLE_RATE if start_from else fresh_rate)
     check_output(out, overwrite=overwrite)
     training, validation = loop.split_scenes(read_scenes(scenes))
@@ -108,13 +113,14 @@ def train(
         from edgesr_ros.lab.training.repair import RepairTask
 
         task, variant = RepairTask(training, validation, seed), "--repair"
-    elif surfaces:
+    elif is_pyramid:
         from edgesr_ros.lab.simulation.scans import read_scans
+        from edgesr_ros.lab.training.lidar import LidarTask
         from edgesr_ros.lab.training.surfaces import SurfaceTask
 
         torch.set_flush_denormal(True)  # the softmaxes' tails would slow a CPU tenfold
         props = read_scans(models) if models else [], read_textures(textures) if textures else []
-        task = SurfaceTask(training, validation, seed, *props)
+        task = (LidarTask if lidar else SurfaceTask)(training, validation, seed, *props)
         variant = (
             stage + " --models MODELS" * bool(models) + " --textures TEXTURES" * bool(textures)
         )

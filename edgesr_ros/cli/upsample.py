@@ -1,12 +1,11 @@
 """`edgesr upsample`."""
 
-from collections import deque
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Any
 
 import click
-import cv2
 
 from edgesr_ros.cli.console import progress_bar
 from edgesr_ros.cli.options import (
@@ -17,75 +16,117 @@ from edgesr_ros.cli.options import (
     setting_options,
 )
 from edgesr_ros.errors import InputError
-from edgesr_ros.files.images import encode_file
 from edgesr_ros.files.output import abandoned_drafts, check_output, write_file
 from edgesr_ros.settings import Settings
 from edgesr_ros.signals import when_stopped
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
+_PATH = click.Path(path_type=Path)
 
 
 @click.command(cls=RigCommand)
-@click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="COLOR DEPTH OUT")
-@click.option("--edges", type=_FILE, help="Also write the edge map, as PNG.")
-@click.option("--confidence", type=_FILE, help="Also write the confidence, as an 8-bit PNG.")
-@click.option("--color-out", type=_FILE, help="Also write the colour that matches OUT, as PNG.")
+@click.argument("paths", nargs=-1, type=_PATH, metavar="COLOR DEPTH OUT")
+@click.option("--edges", type=_PATH, help="Also write the edge map, as PNG.")
+@click.option("--confidence", type=_PATH, help="Also write the confidence, as an 8-bit PNG.")
+@click.option("--color-out", type=_PATH, help="Also write the colour that matches OUT, as PNG.")
 @click.option("--camera", default="", help="A preset's settings: a name or a file.")
 @overwrite_option
 @setting_options(but=("voxel_size",))
 def upsample(paths: tuple[Path, ...], overwrite: bool, **options: Any) -> None:
-    """Upsample image files, or a TUM-layout FOLDER into another.
+    """Upsample two image files, two folders whose names match, or a TUM-layout FOLDER.
 
     OUT may be .png (16-bit), .tiff or .npy (float), or .ply (coloured points). Without a
-    calibration, both images must show the same view and the depth keeps its unit.
+    calibration, both images must show the same view and the depth keeps its unit. For folders,
+    every output is a folder, and the same command goes on where a run was stopped.
 
     \b
       edgesr upsample color.jpg depth.png sharp.png
       edgesr upsample color.jpg depth.png points.ply --color-info color.yaml \\
           --depth-info depth.yaml --extrinsic 0.052 0 0 0 0 0 1
+      edgesr upsample rgb depth sharp --confidence confidence
       edgesr upsample FOLDER OUT
     """
     from edgesr_ros.offline import tum
-    from edgesr_ros.offline.upsampling import upsample_images, upsample_sequence
 
-    if len(paths) != (2 if paths and paths[0].is_dir() else 3):
-        raise click.UsageError("Give COLOR DEPTH OUT, or a TUM-layout FOLDER and OUT.")
+    is_folder = [path.is_dir() for path in paths[:-1]]
+    if is_folder not in ([False, False], [True, True], [True]):
+        raise click.UsageError(
+            "Give COLOR DEPTH OUT, as two files or two folders; or a TUM-layout FOLDER and OUT."
+        )
     *inputs, out = paths
     unit: dict[str, Any] = {"depth_unit": tum.UNIT} if len(inputs) == 1 else {}
     settings = Settings(**unit | chosen(options)[0])
     files = given_files(settings, options["camera"])
     extras = {name: options[name] for name in ("edges", "confidence", "color_out") if options[name]}
-    if len(inputs) == 1:
-        if extras:
-            raise click.UsageError("--edges, --confidence and --color-out are for single images.")
-        pairs = tum.read_pairs(inputs[0], settings)
-        sources = [*inputs, *files, *(entry.path for entry in pairs[0])]
-        check_output(out, overwrite=overwrite, inputs=sources, marker="depth.txt")
-        _mention_drafts(out)
-        stop = Event()
-        with when_stopped(stop.set), progress_bar() as bar:
-            steps = upsample_sequence(inputs[0], pairs, out, settings, stop)
-            cautions = deque(bar.track(steps, len(pairs)), maxlen=1)[0]
-        _warn(cautions)
-        click.echo(f"Wrote {len(pairs)} frames to {out}")
-        return
-
-    outputs = [out, *extras.values()]
-    if len({path.resolve() for path in outputs}) < len(outputs):
+    if len({path.resolve() for path in (out, *extras.values())}) <= len(extras):
         raise InputError("Two outputs have the same name; give each its own.")
+    (_folders if all(is_folder) else _files)(inputs, out, extras, settings, files, overwrite)
+
+
+def _files(
+    inputs: list[Path],
+    out: Path,
+    extras: dict[str, Path],
+    settings: Settings,
+    files: list[Path],
+    overwrite: bool,
+) -> None:
+    from edgesr_ros.offline.upsampling import FileUpsampler, extra_image
+
     if any(path.suffix.lower() != ".png" for path in extras.values()):
         raise InputError("The edges, the confidence and the colour are PNG files; name them .png.")
-    for path in outputs:
+    for path in out, *extras.values():
         check_output(path, overwrite=overwrite, inputs=[*inputs, *files])
         _mention_drafts(path)
-    result, content, cautions = upsample_images(inputs[0], inputs[1], out.suffix.lower(), settings)
-    confidence = cv2.convertScaleAbs(result.confidence, alpha=255)
-    images = {"edges": result.edges, "confidence": confidence, "color_out": result.color}
+    color, depth = inputs
+    result, content, cautions = FileUpsampler(settings).upsample(color, depth, out.suffix.lower())
     for name, path in extras.items():
-        write_file(path, encode_file(images[name], ".png"))
+        write_file(path, extra_image(name, result))
     write_file(out, content)
     _warn(cautions)
     click.echo(f"Wrote {out}")
+
+
+def _folders(
+    inputs: list[Path],
+    out: Path,
+    extras: dict[str, Path],
+    settings: Settings,
+    files: list[Path],
+    overwrite: bool,
+) -> None:
+    from edgesr_ros.offline.folders import FolderJob, PlainJob, TumJob, run_job, run_record
+    from edgesr_ros.offline.matching import match_names
+
+    job: FolderJob
+    if len(inputs) == 1:
+        job, unmatched = TumJob(inputs[0], settings), ""
+    else:
+        pairs, unmatched = match_names(*inputs)
+        job = PlainJob(pairs, settings)
+    sources = [*inputs, *files, *job.pairs[0][1:]]
+    planned = {out / job.depth_file(n) for n in range(len(job.pairs))}
+    planned |= {path / f"{pair.name}.png" for path in extras.values() for pair in job.pairs}
+    for path in out, *extras.values():
+        if path.suffix.lower() == ".png":
+            raise InputError(f"{path} is to be a folder, as the input is; name it without .png.")
+        others = [out / "rgb", out / "depth", *(x for x in extras.values() if x != path)]
+        if path != out and any(x.resolve().is_relative_to(path.resolve()) for x in others):
+            raise InputError(f"{path} would hold another output; give each a folder of its own.")
+        marker = "depth.txt" if path == out and len(inputs) == 1 else _earlier_output(path, planned)
+        check_output(path, overwrite=overwrite, inputs=sources, marker=marker)
+    stop = Event()
+    with when_stopped(stop.set), progress_bar() as bar:
+        advance = partial(bar.advance, bar.add_task("frames", total=len(job.pairs)))
+        earlier = run_job(job, out, extras, run_record(inputs, settings, files), stop, advance)
+    _warn([unmatched, *job.cautions()])
+    resumed = f", of which an earlier run had finished {earlier}" if earlier else ""
+    click.echo(f"Wrote {len(job.pairs)} frames to {out}{resumed}")
+
+
+def _earlier_output(folder: Path, planned: set[Path]) -> str | None:
+    """One of its files, if it holds none but those that are to be written again."""
+    found = set(filter(Path.is_file, folder.rglob("*")))
+    return str(min(found).relative_to(folder)) if found and found <= planned else None
 
 
 def _mention_drafts(out: Path) -> None:

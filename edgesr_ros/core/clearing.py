@@ -22,7 +22,7 @@ def find_clearing(observed: Observed, camera: Camera) -> Floats:
     """Each ray ends at the nearest object in its cell. Holes and filled pixels give none."""
     settings, samples, (fx, _, cx), (_, fy, cy) = observed.settings, observed.samples, *camera.k[:2]
     known = samples.z <= (settings.max_depth or np.inf)
-    if not is_sparse(samples.z):
+    if observed.sweep is None and not is_sparse(samples.z):
         known &= ~is_isolated(samples.z)
     measured = np.stack([samples.u[known], samples.v[known], samples.z[known]])
     u, v, z = np.hstack([measured, _open_space(observed, camera)])
@@ -49,7 +49,8 @@ def find_clearing(observed: Observed, camera: Camera) -> Floats:
 
 def _open_space(observed: Observed, camera: Camera) -> Floats:
     """u, v and z of the far ends of the rays that met nothing within range."""
-    assert observed.sensor is not None
+    if observed.sensor is None:  # a cloud does not tell open space from a failed return
+        return np.empty((3, 0), np.float32)
     (metres, is_open, rig), limit = observed.sensor, observed.settings.max_depth
     is_hole = np.isnan(metres) & ~is_open
     is_open = (is_open | (metres > (limit or np.inf))) & ~_maybe_hidden(is_hole, rig)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edgesr_ros.core.arrays import Array, Bytes, Floats
+from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.geometry.camera import Camera, check_size
 from edgesr_ros.core.geometry.lattice import MAX_RATIO, WIDEST_SPACING
 from edgesr_ros.errors import InputError
@@ -14,14 +14,18 @@ NO_READING, NO_READING_METRES = 65535, np.float32(65535) / np.float32(1000)
 FARTHEST_METRES, LEAST_NEAR_SHARE = 65, 0.05
 OBJECT_METRES = 0.1, 30  # as millimetres, these would lie inside the camera
 FAR_PLANE, FARTHEST_CLIP = 100, 500  # metres at which simulators commonly end, and at most
+FARTHEST_RETURN = 200  # metres, within which any LiDAR has some of its points
+MAX_POINTS = 2**23  # a LiDAR sends up to 2**19, and the largest 3D cameras nearly this many
 
 
-def checked_color(color: Array) -> Bytes:
+def checked_color(color: Array) -> Array:
     color = np.asarray(color)
-    if color.dtype != np.uint8 or color.ndim < 2 or color.shape[2:] not in ((), (1,), (3,)):
+    kinds = (np.uint8,) if color.shape[2:] == (3,) else (np.uint8, np.uint16)
+    if color.dtype not in kinds or color.ndim < 2 or color.shape[2:] not in ((), (1,), (3,)):
         raise InputError(
             f"The colour image is {color.dtype} of shape {color.shape}; "
-            "give uint8 of shape (height, width, 3) in RGB order, or (height, width)."
+            "give uint8 of shape (height, width, 3) in RGB order, or uint8 or uint16 of shape "
+            "(height, width)."
         )
     check_size("The colour image", color.shape[1], color.shape[0])
     return color[..., 0] if color.shape[2:] == (1,) else color
@@ -56,6 +60,40 @@ def _looks_like_millimetres(depth: Floats) -> bool:
     return not (has_object or is_clipped or abs(level / FAR_PLANE - 1) < 0.02)
 
 
+def cloud_in_metres(cloud: Array, settings: AlgorithmSettings) -> Floats:
+    """(rows, columns, 3), with NaN for no return. An unorganised cloud is one row."""
+    cloud = np.asarray(np.ma.filled(cloud, 0))
+    if cloud.dtype.kind != "f" or cloud.ndim not in (2, 3) or cloud.shape[-1] != 3:
+        raise InputError(
+            f"The cloud is {cloud.dtype} of shape {cloud.shape}; give floats of shape (n, 3) or "
+            "(height, width, 3), with x, y and z alone."
+        )
+    check_point_count(cloud.size // 3)
+    with np.errstate(over="ignore", invalid="ignore"):
+        points = (cloud if cloud.ndim == 3 else cloud[None]).astype(np.float32, order="C")
+        squares = np.einsum("ijk,ijk->ij", points, points)
+    is_return = (squares > 0) & (squares < 1e24)
+    points[~is_return] = np.nan
+    if settings.float_unit != "auto":
+        return points * np.float32(settings.float_unit)
+    if (
+        np.count_nonzero(is_return & (squares < FARTHEST_RETURN**2))
+        < LEAST_NEAR_SHARE * is_return.sum()
+    ):
+        raise InputError(
+            f"The cloud's points are about {np.sqrt(np.median(squares[is_return])):.4g} away, "
+            "which looks like millimetres; set float_unit to 0.001, or to 1 if it is metres."
+        )
+    return points
+
+
+def check_point_count(count: int) -> None:
+    if count > MAX_POINTS:
+        raise InputError(
+            f"The cloud has {count} points, and the limit is {MAX_POINTS}; give one sweep or frame."
+        )
+
+
 def metres_per_unit(depth: Array, settings: AlgorithmSettings) -> float:
     if np.asarray(depth).dtype.kind != "f":
         return settings.depth_unit
@@ -68,7 +106,7 @@ def checked_depth(depth: Array, integer_unit: float, *, is_measured: bool = True
     if depth.dtype.kind not in "uif" or depth.ndim < 2 or depth.shape[2:] not in ((), (1,)):
         raise InputError(
             f"The depth image is {depth.dtype} of shape {depth.shape}; "
-            "give numbers of shape (height, width)."
+            "give numbers of shape (height, width), or give points with a CloudRig."
         )
     check_size("The depth image", depth.shape[1], depth.shape[0])
     with np.errstate(over="ignore", invalid="ignore"):

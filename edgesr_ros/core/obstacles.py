@@ -9,6 +9,7 @@ from edgesr_ros.core.arrays import Floats, Mask
 from edgesr_ros.core.geometry.camera import Camera
 from edgesr_ros.core.geometry.cloud import points_of
 from edgesr_ros.core.geometry.noise import LEAST_JUMP, residual_noise
+from edgesr_ros.core.geometry.projection import point_samples
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.geometry.voxels import thinned
 from edgesr_ros.core.methods.guard.strays import find_strays, is_isolated
@@ -35,6 +36,7 @@ class Observed(NamedTuple):
     body: Mask | None
     settings: AlgorithmSettings
     sensor: SensorView | None
+    sweep: Floats | None = None  # all points of a scattered cloud
 
 
 def measured_depth(observed: Observed) -> Floats:
@@ -46,9 +48,23 @@ def measured_depth(observed: Observed) -> Floats:
 
 
 def find_obstacles(observed: Observed, camera: Camera) -> Floats:
+    if observed.sweep is not None:
+        return thinned((_of_sweep(observed, observed.sweep, camera),), observed.settings.voxel_size)
     depth = measured_depth(observed)
     clouds = points_of(depth, camera).reshape(-1, 3), _not_shown(observed, depth, camera)
     return thinned(clouds, observed.settings.voxel_size)
+
+
+def _of_sweep(observed: Observed, points: Floats, camera: Camera) -> Floats:
+    """A LiDAR's own points, all around it. The depth between them is no measurement."""
+    distance, settings = np.abs(points).max(axis=1), observed.settings  # in view, that is z
+    points = points[(distance >= settings.min_depth) & (distance <= (settings.max_depth or np.inf))]
+    if observed.body is None:
+        return points
+    u, v, z = (values[0] for values in point_samples(points, camera)[:3])
+    is_body = z > 0
+    is_body[is_body] = _continues_body(observed, observed.body, u[is_body], v[is_body], z[is_body])
+    return points[~is_body]
 
 
 def _not_shown(observed: Observed, depth: Floats, camera: Camera) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from edgesr_ros.core.arrays import Array
 from edgesr_ros.core.body import Body
 from edgesr_ros.core.devices import load_method
-from edgesr_ros.core.geometry.camera import Rig
+from edgesr_ros.core.geometry.camera import AnyRig
 from edgesr_ros.core.limits import (
     limit_range,
     moving_margin,
@@ -16,7 +16,9 @@ from edgesr_ros.core.limits import (
     without_wrapped_wall,
 )
 from edgesr_ros.core.methods.completion import HoleFiller
+from edgesr_ros.core.methods.lidar.method import LidarMethod
 from edgesr_ros.core.methods.memory import Memory, Output, Setup
+from edgesr_ros.core.networks.loader import Loader
 from edgesr_ros.core.obstacles import Observed
 from edgesr_ros.core.registration import register
 from edgesr_ros.core.result import Result
@@ -33,7 +35,7 @@ class Shot(NamedTuple):
 
     color: Array | None  # None while the colour camera is silent
     depth: Array
-    rig: Rig | None
+    rig: AnyRig | None
     stamp: float | None  # seconds; None for a frame that stands alone
 
 
@@ -44,21 +46,26 @@ class Pipeline:
         keep_freed_memory()
         self._method, loader, self.device = load_method(settings)
         self._filler = HoleFiller(settings, loader) if settings.fill_holes else None
-        self.cautions = loader.cautions
+        # Its grid changes size with every sweep, which suits no GPU.
+        self._lidar = LidarMethod(settings, on_cpu := Loader("cpu", settings.precision))
+        self.cautions = loader.cautions or on_cpu.cautions
 
     def step(self, shot: Shot, memory: Memory, body: Body | None = None) -> tuple[Result, Output]:
         """The output's `memory` serves the stream's next step."""
         self._cap_threads()
         settings, given = self._settings, _black(shot.rig) if shot.color is None else shot.color
-        color, samples, camera, unit, sensor = register(given, shot.depth, shot.rig, settings)
+        past = _continued(memory, shot)
+        color, samples, camera, unit, sensor, sweep, intake = register(
+            given, shot.depth, shot.rig, settings, past.intake
+        )
         masked = body.pixels(np.shape(given)[:2], samples.shape) if body else None
         rgb = color if color.ndim == 3 else cv2.cvtColor(color, cv2.COLOR_GRAY2RGB)
         samples = without_wrapped_wall(samples, settings.min_depth / unit)
 
-        past = _continued(memory, shot)
         # A repeated stamp skips the history, but still updates the rest of the memory.
         is_repeat = shot.stamp is not None and shot.stamp == past.stamp
-        output = self._method.step(rgb, samples, None if is_repeat else shot.stamp, past)
+        method = self._method if sweep is None else self._lidar
+        output = method.step(rgb, samples, None if is_repeat else shot.stamp, past)
         images, memory, was_hole = output.result, output.memory, None
         if self._filler:
             was_hole = np.isnan(images.depth)
@@ -67,7 +74,7 @@ class Pipeline:
         limit_range(images, samples, settings, unit)
         # A copy, as the caller may change the result's depth before asking for obstacles.
         observed = Observed(
-            images.depth.copy(), was_hole, output.measured, masked, settings, sensor
+            images.depth.copy(), was_hole, output.measured, masked, settings, sensor, sweep
         )
         history = past.history if is_repeat else memory.history
         margin = max(settings.edge_margin, moving_margin(history))
@@ -75,7 +82,7 @@ class Pipeline:
         alignment = memory.alignment.status
         if alignment and alignment.is_lost:  # after `min_confidence`, or one alarm would blank all
             confidence *= LOST_CONFIDENCE
-        memory = memory._replace(stamp=shot.stamp, setup=past.setup, history=history)
+        memory = memory._replace(stamp=shot.stamp, setup=past.setup, history=history, intake=intake)
         result = Result(depth, edges, confidence, color, camera, alignment, observed)
         return result, output._replace(memory=memory)
 
@@ -84,7 +91,7 @@ class Pipeline:
             cap_threads(self._settings.threads)
 
 
-def _black(rig: Rig | None) -> Array:
+def _black(rig: AnyRig | None) -> Array:
     """Stands in for a missing colour image: the networks were trained on dark frames too."""
     if rig is None:
         raise InputError("Without a colour image, only a rig tells the output's camera; give one.")

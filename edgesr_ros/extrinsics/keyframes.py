@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -11,6 +12,8 @@ import numpy as np
 from edgesr_ros.core.arrays import Array
 from edgesr_ros.core.methods.align.measure import LEAST_POINTS, View
 from edgesr_ros.core.methods.align.silhouettes import find_silhouettes
+from edgesr_ros.core.methods.lidar.method import LidarMethod
+from edgesr_ros.core.networks.loader import Loader
 from edgesr_ros.core.registration import Registered, register
 from edgesr_ros.extrinsics.velocity import Moment, scene_velocity
 from edgesr_ros.messages.calibration import Frame
@@ -72,7 +75,12 @@ def _then_none(frames: Iterable[Frame]) -> Iterable[Frame | None]:
 
 
 def _cameras(frame: Frame) -> tuple[object, ...]:
-    return frame.rig.color, frame.rig.depth, frame.rig.depth_to_color.round(5).tolist()
+    return *frame.rig.cameras, frame.rig.depth_to_color.round(5).tolist()
+
+
+@cache
+def _lidar_method() -> LidarMethod:
+    return LidarMethod(Settings(), Loader())
 
 
 def _keyframe(*window: Frame | None, settings: Settings) -> Keyframe | None:
@@ -93,11 +101,12 @@ def _keyframe(*window: Frame | None, settings: Settings) -> Keyframe | None:
         grey = cv2.cvtColor(registered(each).color, cv2.COLOR_RGB2GRAY)
         return Moment(grey, (each.pair.stamp - frame.pair.stamp) / SECOND)
 
-    color, samples, *_ = registered(frame)
+    color, samples, _, _, _, sweep, _ = registered(frame)
+    samples = samples if sweep is None else _lidar_method().unguided(samples)
     view = View(color, find_silhouettes(samples, POINTS), samples.lens, samples.spacing)
     if len(view.silhouettes.x) < LEAST_POINTS:
         return None
     velocity = np.zeros(6)
     if before and after and _cameras(before) == _cameras(frame) == _cameras(after):
         velocity = scene_velocity(moment(before), moment(frame), moment(after), samples)
-    return Keyframe(view, velocity, frame.pair.skew / SECOND, frame)
+    return Keyframe(view, velocity, 0 if frame.is_deskewed else frame.pair.skew / SECOND, frame)

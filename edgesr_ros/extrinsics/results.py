@@ -10,7 +10,6 @@ from ruamel.yaml import YAML
 
 from edgesr_ros.bags.inputs import Inputs
 from edgesr_ros.core.arrays import Bytes
-from edgesr_ros.core.geometry.camera import Rig
 from edgesr_ros.extrinsics.estimate import Estimate
 from edgesr_ros.files.presets import FILE_SETTINGS, FORMAT_VERSION
 from edgesr_ros.messages.topics import info_beside, without_transport
@@ -57,9 +56,7 @@ def before_and_after(estimate: Estimate, settings: Settings) -> Bytes:
     upsample = Upsampler(**settings.part(AlgorithmSettings) | plain)
     halves = []
     for name, transform in ("before", frame.rig.depth_to_color), ("after", estimate.depth_to_color):
-        result = upsample(
-            frame.color, frame.depth, Rig(frame.rig.color, frame.rig.depth, transform)
-        )
+        result = upsample(frame.color, frame.depth, frame.rig.moved(transform))
         half = np.array(
             np.broadcast_to(np.atleast_3d(result.color), (*result.edges.shape, 3)), order="C"
         )

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from PIL import Image, TiffImagePlugin
 
-from edgesr_ros.core.arrays import Array, Bytes, Floats
+from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.geometry.camera import MAX_SIDE, check_size
 from edgesr_ros.core.runtime.jit import kernel
 from edgesr_ros.errors import InputError
@@ -88,15 +88,20 @@ def _turned(pixels: Array, orientation: int) -> Array:
     return np.ascontiguousarray(pixels[:, ::-1] if orientation in (2, 3, 6, 7) else pixels)
 
 
-def to_color(image: Array, name: str) -> Bytes:
+def to_color(image: Array, name: str) -> Array:
     """RGB or grey, from what `decode_file` gave."""
     if image.dtype not in (np.uint8, np.uint16) or image.shape[2:] not in ((), (3,), (4,)):
         raise InputError(f"The {name} holds {image.dtype} values; give an 8- or 16-bit picture.")
     image = image if image.ndim == 2 else cv2.cvtColor(image, _TO_RGB[image.shape[2]])
-    return image if image.dtype == np.uint8 else (image >> 8).astype(np.uint8)
+    return as_guide(image)
 
 
-def read_color(path: Path) -> Bytes:
+def as_guide(image: Array) -> Array:
+    """Grey keeps its 16 bits, since a thermal or amplitude image uses only a sliver of them."""
+    return image if image.dtype == np.uint8 or image.ndim == 2 else (image >> 8).astype(np.uint8)
+
+
+def read_color(path: Path) -> Array:
     return read_color_picture(path).stored
 
 

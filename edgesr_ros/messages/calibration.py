@@ -5,19 +5,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgesr_ros.core.arrays import Array, Bytes, Floats
-from edgesr_ros.core.geometry.camera import Camera, Rig
+from edgesr_ros.core.arrays import Array, Floats
+from edgesr_ros.core.geometry.camera import AnyRig, Camera, CloudRig, Rig
+from edgesr_ros.core.geometry.plausibility import check_camera
 from edgesr_ros.core.inputs import size_mismatch
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.calibration import CameraInfo
 from edgesr_ros.messages.camera_info import camera_from_info, info_of_message
+from edgesr_ros.messages.clouds import is_cloud
+from edgesr_ros.messages.deskew import sweep_motion
 from edgesr_ros.messages.header import SECOND, Message, frame_of, placeholder_image
-from edgesr_ros.messages.images import decode_color, decode_depth
+from edgesr_ros.messages.images import decode_color, decode_depth, is_disparity
 from edgesr_ros.messages.infos import InfoHistory
 from edgesr_ros.messages.overrides import INFO_SETTINGS, RigOverrides, Shape
+from edgesr_ros.messages.own_view import view_of_cloud
 from edgesr_ros.messages.pairing import ImagePair
 from edgesr_ros.messages.placement import Placement as Placement
-from edgesr_ros.messages.placement import place
+from edgesr_ros.messages.placement import place, place_cloud
 from edgesr_ros.messages.rectified import are_rectified
 from edgesr_ros.messages.topics import COLOR, DEPTH
 from edgesr_ros.messages.transforms import TransformTree
@@ -30,18 +34,20 @@ IDENTITY_TOLERANCE = 1e-6  # rounding error of a chain of transforms that cancel
 class Frame:
     """Everything that an `Upsampler` call takes, and where its result belongs."""
 
-    color: Bytes  # black if the pair has none
+    color: Array  # black if the pair has none
     depth: Array
-    rig: Rig
+    rig: AnyRig
     frame_id: str
     pair: ImagePair
     cautions: tuple[str, ...] = ()
     truth: Floats | None = None
     poses: tuple[Array, Array] | None = None  # as in its `Placement`
     color_fault: str = ""  # why the pair's colour image was discarded
+    is_own_view: bool = False  # there is no colour camera
+    is_deskewed: bool = False  # TF has moved its points to the colour's stamp
 
     @property
-    def arguments(self) -> tuple[Bytes | None, Array, Rig, float]:
+    def arguments(self) -> tuple[Array | None, Array, AnyRig, float]:
         """The arguments of an `Upsampler` call, with the stamp that makes it part of a stream."""
         color = self.color if self.pair.has_color else None
         return color, self.depth, self.rig, self.pair.stamp / SECOND
@@ -53,12 +59,13 @@ class CalibrationStore:
         self.recorded_extrinsic: Array | None = None
         self.image_topics, self.info_topics = image_topics, info_topics
         self.infos = InfoHistory(), InfoHistory()
-        self._has_located_color = False
+        self._has_seen_color = False
         self.configure(RigSettings())
 
     def configure(self, settings: RigSettings) -> None:
         self._overrides = RigOverrides(settings)
         self._compressed_shapes: dict[int, Shape] = {}
+        self._cloud_views: dict[tuple[object, ...], tuple[Camera, str]] = {}
 
     def expects_info(self, pair: ImagePair) -> bool:
         """Whether an image arrived before its own info, which may bring a new calibration."""
@@ -75,19 +82,55 @@ class CalibrationStore:
         return camera_from_info(info, is_rectified=rectified[COLOR]), frame
 
     def locate(self, pair: ImagePair) -> Placement:
-        color, color_frame = self._info(COLOR, pair.color)
-        depth, depth_frame = self._info(DEPTH, pair.depth)
-        if not (color_frame or self._has_located_color or pair.has_color):
+        images = pair.color, pair.depth
+        self._has_seen_color |= pair.has_color or bool(frame_of(pair.color))
+        if not self._is_calibrated(COLOR, pair.color) and (own := self._own_view(pair)):
+            return own
+        color, color_frame = self._info(COLOR, *images)
+        if not (color_frame or self._has_seen_color):
             raise InputError(
                 f"There is no colour image on {self.image_topics[COLOR]}, and no info that names "
                 "its frame; start the colour camera, or publish its info."
             )
-        self._has_located_color |= pair.has_color
+        if is_cloud(pair.depth):
+            depth, depth_frame = color, frame_of(pair.depth)
+        else:
+            depth, depth_frame = self._info(DEPTH, *images[::-1])
         extrinsic, cautions = self._extrinsic(color_frame, depth_frame, pair.stamp)
-        rectified = are_rectified(self.image_topics, (color, depth), self._overrides.choices)
-        placement = place((color, depth), rectified, extrinsic)
+        rectified = self._rectified(pair, color, depth)
+        if is_cloud(pair.depth):
+            motion = sweep_motion(self.transforms, pair, (color_frame, depth_frame), extrinsic)
+            placement = replace(place_cloud(color, rectified[COLOR], extrinsic), motion=motion)
+        else:
+            placement = place((color, depth), rectified, extrinsic)
         frame_id = color_frame or pair.color.header.frame_id
         return replace(placement, frame_id=frame_id, cautions=cautions + placement.cautions)
+
+    def _own_view(self, pair: ImagePair) -> Placement | None:
+        """If there is no colour camera, or only an organised cloud's own amplitude image."""
+        depth, own = pair.depth, frame_of(pair.depth)
+        if not is_cloud(depth):
+            if self._has_seen_color:
+                return None
+            info, frame = self._info(DEPTH, depth, pair.color)
+            camera = camera_from_info(info, is_rectified=self._rectified(pair, info, info)[DEPTH])
+            rig = Rig(camera.rectified(), camera, np.eye(4))
+            return Placement(rig, frame, check_camera("depth", camera), is_own_view=True)
+        has_guide, size = self._has_seen_color, sorted((depth.height, depth.width))
+        if has_guide and sorted((self._shape(COLOR, pair.color) or ())[:2]) != size:
+            return None
+        if (key := (own, *size, has_guide)) not in self._cloud_views:
+            self._cloud_views = {key: view_of_cloud(depth, self.transforms, has_guide=has_guide)}
+        camera, frame = self._cloud_views[key]
+        if has_guide and frame_of(pair.color) not in (own, frame):
+            return None
+        mount = self.transforms.lookup(frame, own, pair.stamp)
+        return Placement(CloudRig(camera, mount), frame, is_own_view=not has_guide)
+
+    def _rectified(self, pair: ImagePair, *infos: CameraInfo) -> tuple[bool, bool]:
+        color, depth = self._overrides.choices
+        depth = "true" if is_disparity(pair.depth) and depth == "auto" else depth
+        return are_rectified(self.image_topics, infos, (color, depth))
 
     def _extrinsic(self, color: str, depth: str, stamp: int) -> tuple[Array, tuple[str, ...]]:
         """The transform between two frames, and any caution about it."""
@@ -112,13 +155,18 @@ class CalibrationStore:
             "calibrate the camera, or set extrinsic, for a closer fit.",
         )
 
-    def _info(self, stream: int, image: Message) -> tuple[CameraInfo, str]:
-        """The calibration of an image, and its frame."""
+    def _is_calibrated(self, stream: int, image: Message) -> bool:
+        return bool(self._overrides.files[stream] or self.infos[stream].of(image))
+
+    def _info(self, stream: int, image: Message, other: Message = None) -> tuple[CameraInfo, str]:
+        """The calibration of an image, and its frame. `other` is the other stream's image."""
         message, file = self.infos[stream].of(image), self._overrides.files[stream]
         if file:
             info = file.info(self._shape(stream, image), self.image_topics[stream])
         elif message:
             info = info_of_message(message)
+        elif other is not None and (shared := self._shared_info(stream, image, other)):
+            return shared
         else:
             raise InputError(
                 f"There is no camera info on {self.info_topics[stream]}; give its topic, or a "
@@ -126,7 +174,20 @@ class CalibrationStore:
             )
         return info, frame_of(image, message)
 
+    def _shared_info(
+        self, stream: int, image: Message, other: Message
+    ) -> tuple[CameraInfo, str] | None:
+        """An amplitude image takes the depth's info, and a disparity image the left camera's."""
+        if not (stream == COLOR or is_disparity(image)) or not self._is_calibrated(
+            1 - stream, other
+        ):
+            return None
+        info, frame = self._info(1 - stream, other)
+        is_same_size = (self._shape(stream, image) or ())[:2] == camera_from_info(info).shape
+        return (info, frame) if frame and frame == frame_of(image) and is_same_size else None
+
     def _shape(self, stream: int, image: Message) -> Shape | None:
+        image = image.image if is_disparity(image) else image
         if hasattr(image, "height"):
             return image.height, image.width
         # Decoded once: a later image of another size is refused for not fitting its calibration.
@@ -138,7 +199,7 @@ class CalibrationStore:
 def decode_frame(
     pair: ImagePair,
     locate: Callable[[ImagePair], Placement],
-    decode: Callable[[Message], Bytes] = decode_color,
+    decode: Callable[[Message], Array] = decode_color,
 ) -> Frame:
     """Falls back to depth only if the colour is unusable, so that no obstacle goes unreported."""
     color, color_fault = None, ""
@@ -153,13 +214,16 @@ def decode_frame(
     if color is None or color_fault:
         pair = pair.without_color() if color_fault else pair
         color = np.broadcast_to(np.uint8(0), (*placement.rig.color.shape, 3))
+    depth = decode_depth(pair.depth)
     return Frame(
         color,
-        decode_depth(pair.depth),
+        placement.motion.undo(depth) if placement.motion else depth,
         placement.rig,
         placement.frame_id,
         pair,
         placement.cautions,
         poses=placement.poses,
         color_fault=color_fault,
+        is_own_view=placement.is_own_view,
+        is_deskewed=placement.motion is not None,
     )

@@ -19,7 +19,7 @@ from edgesr_ros.messages.topics import without_transport
 
 IMAGE, CAMERA_INFO = "sensor_msgs/msg/Image", "sensor_msgs/msg/CameraInfo"
 COMPRESSED_IMAGE, TF = "sensor_msgs/msg/CompressedImage", "tf2_msgs/msg/TFMessage"
-POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
+POINT_CLOUD, DISPARITY = "sensor_msgs/msg/PointCloud2", "stereo_msgs/msg/DisparityImage"
 
 # Infos come first, so that a consumer has them when their image arrives.
 OUTPUTS = {

@@ -3,10 +3,11 @@
 import cv2
 import numpy as np
 
-from edgesr_ros.core.arrays import Array, Bytes
+from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.geometry.camera import check_size
 from edgesr_ros.errors import InputError
-from edgesr_ros.files.images import decode_file, to_color
+from edgesr_ros.files.images import as_guide, decode_file, to_color
+from edgesr_ros.messages.clouds import decode_cloud, is_cloud
 from edgesr_ros.messages.compressed_depth import decode_compressed_depth
 from edgesr_ros.messages.header import Message
 from edgesr_ros.messages.zstd_transport import decompress_image, is_zstd, read_fields
@@ -14,6 +15,7 @@ from edgesr_ros.messages.zstd_transport import decompress_image, is_zstd, read_f
 # Encoding: channel type, channels, and OpenCV's conversion to RGB or grey if one is needed.
 _COLOR: dict[str, tuple[str, int, int | None]] = {
     "8uc1": ("u1", 1, None),
+    "16uc1": ("u2", 1, None),
     "8uc3": ("u1", 3, cv2.COLOR_BGR2RGB),
     "8uc4": ("u1", 4, cv2.COLOR_BGRA2RGB),
     "uyvy": ("u1", 2, cv2.COLOR_YUV2RGB_UYVY),
@@ -60,8 +62,8 @@ def holds_depth(message: Message) -> bool:
         return False
 
 
-def decode_color(message: Message) -> Bytes:
-    """RGB or grey."""
+def decode_color(message: Message) -> Array:
+    """RGB, or grey of 8 or 16 bits."""
     message = decompress_image(message) if is_zstd(message) else message
     encoding = encoding_of(message)
     if hasattr(message, "format"):
@@ -90,11 +92,15 @@ def decode_color(message: Message) -> Bytes:
         image = image if conversion is None else cv2.cvtColor(image, conversion)
     except cv2.error as error:
         raise InputError(f"The colour image is too small for {encoding}; send rgb8.") from error
-    return image if image.dtype == np.uint8 else (image >> 8).astype(np.uint8)
+    return as_guide(image)
 
 
 def decode_depth(message: Message) -> Array:
-    """uint16 counts or float metres."""
+    """uint16 counts, float metres, or a cloud's points."""
+    if is_cloud(message):
+        return decode_cloud(message)
+    if is_disparity(message):
+        return _triangulated(message)
     message = decompress_image(message) if is_zstd(message) else message
     if not hasattr(message, "format"):
         if not holds_depth(message):
@@ -106,6 +112,35 @@ def decode_depth(message: Message) -> Array:
     if depth.ndim != 2 or depth.dtype not in (np.uint16, np.float32):
         raise _not_depth(message.format)
     return depth
+
+
+def is_disparity(message: Message) -> bool:
+    return hasattr(message, "min_disparity")
+
+
+def _triangulated(message: Message) -> Floats:
+    product = message.f * message.t
+    if encoding_of(message.image) != "32fc1" or not 0 < abs(product) < np.inf:
+        raise InputError(
+            f"The disparity image is {message.image.encoding!r}, and its f times t is {product:g}; "
+            "have the driver send 32FC1, with f in pixels and t in metres."
+        )
+    disparity, window = decode_depth(message.image), message.valid_window
+    # Before its version 5.4, ZED's driver negates the values, and not always t and the range too.
+    # Others mark their holes with one negative number.
+    least = message.min_disparity
+    negative = disparity[(disparity < 0) & np.isfinite(disparity)]
+    if not ((disparity > 0) & (disparity < np.inf)).any() and negative.size and np.ptp(negative):
+        disparity, least = -disparity, 0
+    with np.errstate(all="ignore"):
+        depth = np.float32(abs(product)) / disparity
+    is_valid = (depth > 0) & (depth < np.inf) & (disparity >= least)
+    if window.width and window.height:
+        inside = np.s_[window.y_offset :, window.x_offset :]
+        is_inside = np.zeros_like(is_valid)
+        is_inside[inside][: window.height, : window.width] = True
+        is_valid &= is_inside
+    return np.where(is_valid, depth, np.float32(np.nan))
 
 
 def _not_depth(encoding: str) -> InputError:

@@ -153,7 +153,7 @@ class LossCounter:
             unpaired_colors=colors,
             unpaired_depths=depths,
             overflow=overflow,
-            colorless=int(not frame.pair.has_color),
+            colorless=int(not (frame.pair.has_color or frame.is_own_view)),
             dark=int(
                 frame.pair.has_color and np.mean(frame.color[::8, ::8] > BLACK) < NEARLY_EMPTY
             ),
@@ -169,4 +169,6 @@ def count_empty(given: Array, result: Result) -> Losses:
 
 
 def _valid_share(depth: Array) -> float:
+    if depth.ndim == 3 and depth.shape[2] == 3:
+        return np.count_nonzero(np.abs(depth).sum(axis=2) > 0) / max(depth[..., 0].size, 1)
     return float(np.mean((depth > 0) & (depth < (np.inf if depth.dtype.kind == "f" else 65535))))

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from edgesr_ros.core.geometry.camera import MAX_SIDE, Rig
+from edgesr_ros.core.geometry.camera import MAX_SIDE, AnyRig, CloudRig
 from edgesr_ros.core.geometry.plausibility import check_camera, check_rig
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.calibration import CameraInfo, read_calibration
 from edgesr_ros.messages.camera_info import camera_from_info, info_of_camera
-from edgesr_ros.messages.placement import Placement, place
+from edgesr_ros.messages.placement import Placement, place, place_cloud
 from edgesr_ros.messages.topics import COLOR, DEPTH, STREAM_NAMES, without_transport
 from edgesr_ros.messages.transforms import pose_matrix
 from edgesr_ros.settings import RigSettings
@@ -88,11 +88,11 @@ class RigOverrides:
         self.nominal_extrinsic = pose_matrix(nominal) if nominal else None
         self.missing = [n for n in (*INFO_SETTINGS, "extrinsic") if not getattr(settings, n)]
 
-    def place(self, rig: Rig | None, color: Shape | None, depth: Shape) -> Placement | None:
+    def place(self, rig: AnyRig | None, color: Shape | None, depth: Shape) -> Placement | None:
         """The checked rig for images that come without topics, so that `auto` means raw."""
         if not (any(self.files) or any(self._rectified) or self.extrinsic is not None):
             return None if rig is None else Placement(rig, "", check_rig(rig))
-        given = [info_of_camera(rig.color), info_of_camera(rig.depth)] if rig else []
+        given = [info_of_camera(camera) for camera in rig.cameras] if rig else []
         extrinsic = rig.depth_to_color if rig and self.extrinsic is None else self.extrinsic
         if extrinsic is None or not (rig or all(self.files)):
             if not any(self.files) and extrinsic is None:
@@ -100,8 +100,9 @@ class RigOverrides:
             raise InputError(
                 f"The calibration is incomplete; give {' and '.join(self.missing)} too, or a rig."
             )
-        color_info, depth_info = (
-            file.info(shape) if file else given[stream]
-            for stream, (file, shape) in enumerate(zip(self.files, (color, depth), strict=True))
-        )
+        color_file, depth_file = self.files
+        color_info = color_file.info(color) if color_file else given[COLOR]
+        if isinstance(rig, CloudRig):
+            return place_cloud(color_info, self._rectified[COLOR], extrinsic)
+        depth_info = depth_file.info(depth) if depth_file else given[DEPTH]
         return place((color_info, depth_info), self._rectified, extrinsic)

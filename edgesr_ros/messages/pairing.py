@@ -105,6 +105,10 @@ class Pairing:
             self._waiting_depth.clear()
         return pairs if matches or index == COLOR else self._without_color(arrival, step or 0)
 
+    def expect_no_color(self) -> None:
+        """Depth then goes out at once, without the wait for a colour image."""
+        self._is_depth_only = True
+
     def flush(self) -> list[ImagePair]:
         return self._pairs(self._matcher.flush(self.limit))
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from edgesr_ros.core.arrays import Array
-from edgesr_ros.core.geometry.camera import Rig
+from edgesr_ros.core.geometry.camera import AnyRig, CloudRig, Rig
 from edgesr_ros.core.geometry.plausibility import check_rig
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.calibration import CameraInfo
@@ -17,6 +17,7 @@ from edgesr_ros.messages.camera_info import (
     rectification_rotation,
     stereo_translation,
 )
+from edgesr_ros.messages.deskew import SweepMotion
 from edgesr_ros.messages.topics import COLOR, DEPTH, STREAM_NAMES
 
 MIN_BASELINE = 1e-4  # metres by which two P's must differ to be two cameras
@@ -30,11 +31,13 @@ BASELINE_TOLERANCE = 0.2
 class Placement:
     """The rig for a pair of images, with its frame id and any warnings about the calibration."""
 
-    rig: Rig
+    rig: AnyRig
     frame_id: str  # the colour camera's
     cautions: tuple[str, ...] = ()  # what is doubtful about it, for the user
     # For colour and depth: 4x4 from the image's TF frame into its (possibly rectified) camera.
     poses: tuple[Array, Array] = field(default_factory=lambda: (np.eye(4), np.eye(4)))
+    motion: SweepMotion | None = None  # of a cloud's sensor
+    is_own_view: bool = False  # there is no colour camera
 
     def extrinsic(self, depth_to_color: Array) -> Array:
         """The 4x4 between the two frames that would give the rig this `depth_to_color`."""
@@ -46,6 +49,15 @@ def place(
 ) -> Placement:
     """`extrinsic` maps the depth frame's points into the colour frame. No frame id is set."""
     return _place(infos, rectified, extrinsic.tobytes())
+
+
+def place_cloud(info: CameraInfo, is_rectified: bool, extrinsic: Array) -> Placement:
+    """As `place`, for the colour camera beside a sensor that gives points."""
+    with _naming_camera(COLOR):
+        camera = camera_from_info(info, is_rectified=is_rectified)
+        pose = rectification_rotation(info) if is_rectified else np.eye(4)
+    rig = CloudRig(camera, pose @ extrinsic)
+    return Placement(rig, "", check_rig(rig), (pose, np.eye(4)))
 
 
 @lru_cache(maxsize=8)

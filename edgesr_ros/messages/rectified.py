@@ -1,5 +1,6 @@
 """Which images are rectified. A raw image and its rectified one share an info, so names decide."""
 
+import re
 from functools import lru_cache
 
 import numpy as np
@@ -11,6 +12,8 @@ from edgesr_ros.messages.topics import COLOR, DEPTH, without_transport
 # RealSense's driver gives this name to every stream of a stereo module, and so to a D405's
 # colour, which it does not rectify.
 _REALSENSE_NAME = "image_rect_raw"
+# A word of the topic's last part, or ZED's `rect/image`.
+_RECTIFIED = re.compile(r"(^|[/_])rect(ified)?(_[^/]*|/image)?$")
 
 
 @lru_cache(maxsize=8)
@@ -19,7 +22,7 @@ def are_rectified(
 ) -> tuple[bool, bool]:
     """For colour and depth. `choices` are the settings: auto, true or false."""
     names = [without_transport(topic).rpartition("/")[2] for topic in topics]
-    color, depth = (not {"rect", "rectified"}.isdisjoint(name.split("_")) for name in names)
+    color, depth = (bool(_RECTIFIED.search(without_transport(topic))) for topic in topics)
     is_misnamed = names[COLOR] == _REALSENSE_NAME and _has_identity_rectification(infos[COLOR])
     color = _chosen(choices[COLOR], color and not is_misnamed)
     if is_misnamed and names[COLOR] == names[DEPTH] and infos[COLOR] == infos[DEPTH]:

@@ -59,6 +59,7 @@ def read_rig(
     nominal = "The preset's extrinsic is only nominal; run `edgesr calibrate` for a closer fit."
     for caution in placement.cautions + (() if settings.extrinsic else (nominal,)):
         warnings.warn(caution, InputWarning, stacklevel=2)
+    assert isinstance(placement.rig, Rig)
     return placement.rig
 
 

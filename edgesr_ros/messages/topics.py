@@ -10,5 +10,10 @@ def without_transport(topic: str) -> str:
     return base if last in TRANSPORTS else topic
 
 
+def left_info(disparity_topic: str) -> str:
+    """stereo_image_proc's disparity has no info beside it, and shows the left camera's view."""
+    return info_beside(disparity_topic).replace("/camera_info", "/left/camera_info")
+
+
 def info_beside(topic: str) -> str:
     return f"{without_transport(topic).rpartition('/')[0]}/camera_info"

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -51,6 +51,10 @@ class _Link:
             )
             history[start:end] = [transform]
             del history[:-HISTORY]
+
+    @property
+    def is_moving(self) -> bool:
+        return self.history[0] is not self.history[-1]
 
     def pose_at(self, stamp: int) -> Array | None:
         """None if the frame moves and has no pose near the stamp. Call it for images in order."""
@@ -123,6 +127,28 @@ class TransformTree:
             return matrix
 
         return np.linalg.inv(into_shared(from_target)) @ into_shared(from_source)
+
+    def knows(self, frame: str) -> bool:
+        return frame.lstrip("/") in self._links or any(
+            self._ancestry(child)[-1] == frame.lstrip("/") for child in self._links
+        )
+
+    def fixed_frame(self, frame: str) -> str:
+        """The one in which `frame` moves smoothly: odom, since map jumps. Empty if it stands."""
+        ancestry = self._ancestry(frame)
+        end = next((n for n, name in enumerate(ancestry) if "odom" in name), len(ancestry) - 1)
+        is_moving = any(self._links[name].is_moving for name in ancestry[:end])
+        return ancestry[end] if is_moving else ""
+
+    def rigidly_attached(self, frame: str, stamp: int) -> Iterator[tuple[str, Array]]:
+        """It and the frames that static links lead to, each with the matrix into it."""
+        yield frame, np.eye(4)
+        for other in [*self._links, self._ancestry(frame)[-1]]:
+            between = set(self._ancestry(frame)) ^ set(self._ancestry(other))
+            if between and not any(
+                n not in self._links or self._links[n].is_moving for n in between
+            ):
+                yield other, self.lookup(other, frame, stamp)
 
     def _ancestry(self, frame: str) -> list[str]:
         ancestry = [frame.lstrip("/")]

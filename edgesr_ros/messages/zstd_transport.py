@@ -1,5 +1,6 @@
 """The zstd format of image_transport: an Image's fields, then its compressed bytes."""
 
+import re
 import struct
 import zlib
 from dataclasses import dataclass, replace
@@ -14,6 +15,8 @@ _LONGEST_ENCODING = 64
 _WIDEST_PIXEL = 8  # bytes, as in rgba16 and 64FC1
 _MAX_PADDING = 4096  # bytes after a row
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+# The RealSense SDK records YUV so, with the fields in the format.
+_REALSENSE = re.compile(r"(\w+); zstd; (\d{1,9})x(\d{1,9}) step=(\d{1,9})")
 _DAMAGED = "The zstd image is damaged; check its publisher, or use the raw topic."
 
 
@@ -30,12 +33,15 @@ class PlainImage:
 
 
 def is_zstd(message: Message) -> bool:
-    return getattr(message, "format", "") == "zstd"
+    form = getattr(message, "format", "")
+    return form == "zstd" or bool(_REALSENSE.fullmatch(form))
 
 
 def read_fields(message: Message) -> PlainImage:
     """`data` is still compressed."""
     data = memoryview(message.data)
+    if match := _REALSENSE.fullmatch(message.format):
+        return PlainImage(int(match[3]), int(match[2]), 0, int(match[4]), match[1], data)
     if len(data) < _FIELDS.size:
         raise InputError(_DAMAGED)
     height, width, is_bigendian, step, length = _FIELDS.unpack_from(data)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from edgesr_ros.core.arrays import Array, Bytes
+from edgesr_ros.core.arrays import Array
 from edgesr_ros.messages.encoding import Encoder
 from edgesr_ros.messages.header import Message
 from edgesr_ros.messages.images import UnknownEncodingError, decode_color
@@ -27,7 +27,7 @@ def _sequence(values: Array) -> Any:
 ENCODER = Encoder(message_class, _sequence)
 
 
-def decode_any_color(message: Message) -> Bytes:
+def decode_any_color(message: Message) -> Array:
     """Falls back to cv_bridge for an unknown encoding, if cv_bridge is installed and works."""
     try:
         return decode_color(message)

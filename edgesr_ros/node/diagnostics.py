@@ -17,6 +17,7 @@ from edgesr_ros.node.metrics import ALWAYS_LISTED
 from edgesr_ros.node.silence import (
     INPUT_TIMEOUT,
     explain_missing_publishers,
+    explain_own_view,
     explain_silence,
     similar_topics,
 )
@@ -24,6 +25,7 @@ from edgesr_ros.node.silence import (
 WINDOW = INPUT_TIMEOUT  # seconds that the metrics cover
 REPEAT = 10.0  # seconds before the log repeats one kind of fault or loss
 PAUSED = "Paused, as enabled is false"
+OWN_VIEW = "Publishing in the depth camera's own view, as there is no colour camera"
 WAITING = "Waiting for frames or a subscriber"
 
 
@@ -106,7 +108,7 @@ class Diagnostics:
         lost = self._find_lost_alignment(recent)
         trouble = " ".join(filter(None, (fault, lost, *warnings)))
         level = DiagnosticStatus.WARN if trouble else DiagnosticStatus.OK
-        state = "Publishing" if recent else WAITING
+        state = (OWN_VIEW if inputs.lacks_color_camera else "Publishing") if recent else WAITING
         status = DiagnosticStatus(
             level=DiagnosticStatus.ERROR if lost or (fault and not recent) else level,
             name=self._node.get_fully_qualified_name(),
@@ -127,12 +129,15 @@ class Diagnostics:
                 absence := explain_missing_publishers(self._node, inputs)
             ):
                 self._log_fault(fault := absence)
+        elif inputs.lacks_color_camera and now - inputs.images[1].last_received < INPUT_TIMEOUT:
+            if not fault and (fault := explain_own_view(self._node, inputs)):
+                self._log_warning(fault)
         elif now - self.last_paired > INPUT_TIMEOUT:
             fault = explain_silence(self._node, inputs)
             if not is_publishing:
                 self._log_fault(fault)
-            elif self._periodic.passes(fault):  # still publishing, from depth only
-                self._node.get_logger().warning(fault)
+            else:  # from depth only
+                self._log_warning(fault)
         elif not fault and (fault := inputs.pairing.clock_offset_warning()):
             self._log_fault(fault)
         for info in inputs.infos:
@@ -171,6 +176,10 @@ class Diagnostics:
             rates = dict.fromkeys(rates, "-")
         rates["output rate (Hz)"] = round(len(recent) / min(WINDOW, now - self._started), 1)
         return rates
+
+    def _log_warning(self, warning: str) -> None:
+        if self._periodic.passes(warning):
+            self._node.get_logger().warning(warning)
 
     def _log_fault(self, fault: str, trace: str = "") -> None:
         if self._periodic.passes(fault):

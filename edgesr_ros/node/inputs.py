@@ -13,6 +13,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from edgesr_ros.core.geometry.camera import Camera
 from edgesr_ros.errors import InputError
 from edgesr_ros.messages.calibration import CalibrationStore, Placement
+from edgesr_ros.messages.encoding import DISPARITY, POINT_CLOUD
 from edgesr_ros.messages.header import Message, stamp_of
 from edgesr_ros.messages.pairing import ImagePair, Pairing
 from edgesr_ros.messages.topics import COLOR
@@ -23,6 +24,7 @@ from edgesr_ros.settings import RigSettings, Settings
 QUEUE_SIZE = 15  # images per stream: half a second at 30 Hz
 INFO_TIMEOUT = 0.01  # seconds to wait for the camera info with an image's stamp
 CALIBRATION_TIMEOUT = 0.3  # seconds to wait for a first info or transform
+OTHER_KINDS = (), (POINT_CLOUD, DISPARITY)  # than images, for colour and for depth
 PAIRING_SETTINGS = ("max_skew", "stamp_offset")
 
 
@@ -49,8 +51,10 @@ class NodeInputs:
             for stream, topic in enumerate(topics.infos)
         ]
         self.images = [
-            Subscription(node, topic, partial(self._add_image, stream), STREAM_TRANSPORTS[stream])
-            for stream, topic in enumerate(topics.images)
+            Subscription(
+                node, topic, partial(self._add_image, n), STREAM_TRANSPORTS[n], OTHER_KINDS[n]
+            )
+            for n, topic in enumerate(topics.images)
         ]
 
     def configure(self, settings: Settings, files: set[str]) -> None:
@@ -88,6 +92,12 @@ class NodeInputs:
     @property
     def has_color_info(self) -> bool:
         return bool(self._settings.color_info) or self.infos[COLOR].last_received > -math.inf
+
+    @property
+    def lacks_color_camera(self) -> bool:
+        """Nothing speaks of one: no publisher, no image, no info and no file."""
+        offered = self.images[COLOR].has_publisher or self.pairing.streams[COLOR].count
+        return not (offered or self.has_color_info)
 
     def color_camera(self, stamp: int) -> tuple[Camera, str]:
         with self._changed:

@@ -17,11 +17,11 @@ from rclpy.exceptions import InvalidParameterValueException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from edgesr_ros.core.geometry.plausibility import BASELINE
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.presets import FILE_SETTINGS
 from edgesr_ros.settings import SPECS, Settings, parse_settings
 
+LONGEST_MOUNT = 10.0  # metres; a LiDAR may stand farther from the camera than a depth camera can
 POSE_SETTINGS = ("extrinsic", "nominal_extrinsic")
 
 
@@ -86,7 +86,7 @@ def _changed(settings: Settings, changes: dict[str, Any]) -> Settings:
     if (path := changes.get("weights")) and not isfile(expanduser(path)):  # noqa: PTH111, PTH113
         raise InputError(f"weights is {path!r}, which is not a file; check the path.")
     for name in changes.keys() & POSE_SETTINGS:
-        if (baseline := math.hypot(*getattr(settings, name)[:3])) > BASELINE.impossible:
+        if (baseline := math.hypot(*getattr(settings, name)[:3])) > LONGEST_MOUNT:
             raise InputError(
                 f"The calibration is implausible: {name} puts the cameras {baseline:.3g} m apart; "
                 "give it in metres, not millimetres."

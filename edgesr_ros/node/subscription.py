@@ -6,13 +6,11 @@ from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from edgesr_ros.messages.encoding import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 from edgesr_ros.messages.header import Message
 from edgesr_ros.messages.topics import without_transport
-
-_CLASSES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage, CAMERA_INFO: CameraInfo}
+from edgesr_ros.node.conversion import message_class
 
 
 class Subscription:
@@ -27,12 +25,14 @@ class Subscription:
         topic: str,
         callback: Callable[[Message], None],
         transports: tuple[str, ...],
+        other_kinds: tuple[str, ...] = (),
     ) -> None:
         self.topic, self.has_publisher, self.last_received = topic, False, -float("inf")
-        self.kinds = (IMAGE, COMPRESSED_IMAGE) if transports else (CAMERA_INFO,)
+        self.kinds: tuple[str, ...] = (IMAGE, COMPRESSED_IMAGE) if transports else (CAMERA_INFO,)
         self._node, self._callback = node, callback
         self._topics = [topic, *(f"{topic}/{name}" for name in transports)]
         kind = self.kinds[-1 if topic != without_transport(topic) else 0]
+        self.kinds += other_kinds
         self._config = topic, kind, True, False
         self._subscription: Any = None
 
@@ -52,7 +52,7 @@ class Subscription:
             durability=DurabilityPolicy["TRANSIENT_LOCAL" if is_latched else "VOLATILE"],
         )
         self._subscription = self._node.create_subscription(
-            _CLASSES[kind], topic, self._on_message, qos
+            message_class(kind), topic, self._on_message, qos
         )
 
     def close(self) -> None:

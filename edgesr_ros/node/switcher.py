@@ -8,9 +8,10 @@ from threading import Condition
 import numpy as np
 
 from edgesr_ros.core.arrays import Array
-from edgesr_ros.core.geometry.camera import Rig
+from edgesr_ros.core.geometry.camera import AnyRig
 from edgesr_ros.core.result import Result
 from edgesr_ros.files.images import to_counts
+from edgesr_ros.messages.deskew import warm_up_deskewing
 from edgesr_ros.node.worker import Worker
 from edgesr_ros.settings import AlgorithmSettings, Settings
 from edgesr_ros.upsampler import Upsampler
@@ -30,6 +31,7 @@ class UpsamplerSwitcher:
         )
         self.current.warm_up()
         to_counts(np.ones((2, 2), np.float32), 0.001)  # compiles the encoder's kernel too
+        warm_up_deskewing()
         self._failure = ""
         self._changed = Condition()
         self._worker = Worker(self._warm_up)
@@ -41,7 +43,7 @@ class UpsamplerSwitcher:
         waiting = "The new settings are warming up; until then the old ones apply."
         return (*self.current.cautions, self._failure or waiting)
 
-    def upsample(self, color: Array | None, depth: Array, rig: Rig, stamp: float) -> Result:
+    def upsample(self, color: Array | None, depth: Array, rig: AnyRig, stamp: float) -> Result:
         """Upsamples the next frame. A new Upsampler takes over the previous one's stream state."""
         if (current := self.current) is not self._last_used:
             current.continue_stream(self._last_used)

@@ -1,1 +1,1 @@
-"""The node's job, for image files and TUM-layout folders."""
+"""The node's job, for image files and folders of them."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgesr_ros.core.arrays import Array, Bytes
-from edgesr_ros.core.geometry.camera import Rig
+from edgesr_ros.core.geometry.camera import AnyRig
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.images import Picture, read_color_picture, read_depth_picture
 from edgesr_ros.messages.overrides import CalibrationFile, RigOverrides
@@ -18,7 +18,7 @@ ASPECT_TOLERANCE = 0.01  # relative, on top of one pixel of rounding
 class LoadedImages:
     color: Bytes
     depth: Array
-    rig: Rig | None
+    rig: AnyRig | None
     cautions: list[str]
     is_tagged: bool  # whether the colour file has an EXIF orientation
 
@@ -49,6 +49,11 @@ class ImageFileReader:
         return LoadedImages(
             color, depth, placement.rig, [*cautions, *placement.cautions], is_tagged
         )
+
+
+def refuse_eight_bits(values: Array, path: Path) -> None:
+    if values.dtype.itemsize == 1:
+        raise InputError(f"{path} is 8-bit, so no camera's depth; give the 16-bit or float image.")
 
 
 def _as_calibrated(picture: Picture, file: CalibrationFile) -> Array:

@@ -5,10 +5,13 @@ from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
+from edgesr_ros.core.arrays import Floats
+from edgesr_ros.core.inputs import depth_in_metres
 from edgesr_ros.errors import InputError
 from edgesr_ros.messages.header import SECOND
 from edgesr_ros.messages.pairing import pair_stamps
 from edgesr_ros.messages.rate_limit import RateLimiter
+from edgesr_ros.offline.loading import ImageFileReader, LoadedImages, refuse_eight_bits
 from edgesr_ros.settings import Settings
 
 UNIT = 1 / 5000
@@ -31,17 +34,32 @@ def read_pairs(folder: Path, settings: Settings) -> list[tuple[ListEntry, ListEn
     return [(colors[i], depths[j]) for i, j in indices if limiter.accepts(colors[i].stamp)]
 
 
-def write_lists(folder: Path, pairs: list[tuple[ListEntry, ListEntry]]) -> None:
-    """`ListEntry.path` is relative to `folder` here."""
+def read_frame(
+    color: ListEntry, depth: ListEntry, reader: ImageFileReader, settings: Settings
+) -> tuple[LoadedImages, Floats]:
+    """And the depth in metres."""
+    try:
+        images = reader.read(color.path, depth.path)
+    except OSError as error:
+        raise InputError(f"Cannot read a listed image ({error}); correct the list.") from error
+    refuse_eight_bits(images.depth, depth.path)
+    return images, depth_in_metres(images.depth, settings)
+
+
+def is_tum(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in ("rgb.txt", "depth.txt"))
+
+
+def encode_lists(pairs: list[tuple[ListEntry, ListEntry]]) -> dict[Path, bytes]:
+    """The content of each list's file. `ListEntry.path` is relative to the folder here."""
     colors, depths = (
         [f"{e.label} {e.path.as_posix()}" for e in side] for side in zip(*pairs, strict=True)
     )
+    lists = {"associations": [f"{c} {d}" for c, d in zip(colors, depths, strict=True)]}
     # Some SLAM systems skip three header lines without looking at them.
     for name, lines in ("rgb", colors), ("depth", depths):
-        header = [f"# {name} images", "# upsampled by edgesr", "# timestamp filename"]
-        (folder / f"{name}.txt").write_text("\n".join([*header, *lines, ""]))
-    associations = "".join(f"{c} {d}\n" for c, d in zip(colors, depths, strict=True))
-    (folder / "associations.txt").write_text(associations)
+        lists[name] = [f"# {name} images", "# upsampled by edgesr", "# timestamp filename", *lines]
+    return {Path(f"{name}.txt"): "\n".join([*lines, ""]).encode() for name, lines in lists.items()}
 
 
 def _read_list(path: Path) -> list[ListEntry]:

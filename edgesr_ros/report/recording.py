@@ -25,8 +25,8 @@ from edgesr_ros.report.worth.samples import (
     Sample,
     figures_of,
     mean_figures,
-    output_rig,
     plain_registration,
+    sample_spacing,
 )
 from edgesr_ros.report.worth.verdict import Facts, Verdict, judge
 from edgesr_ros.settings import Settings
@@ -128,7 +128,7 @@ class RecordingLog:
             time=median(row["time ms"] for row in self.frames),
             period=median(periods or [math.nan]),
             skew=median(abs(row["skew ms"]) for row in self.frames),
-            spacing=output_rig(samples[-1].frame, samples[-1].result).spacing,
+            spacing=sample_spacing(samples[-1].result),
             output_scale=settings.output_scale,
         )
         verdict = judge(facts)

@@ -5,13 +5,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from analytic import directions, photograph
+from analytic import LIDAR_AXES, directions, photograph, sweep
 from recordings import (
     PERIOD,
     RIG,
     SCENE,
     START,
     assert_shows_scene,
+    cloud,
     compressed,
     file_of,
     image,
@@ -188,7 +189,77 @@ def gazebo(t):
     ]
 
 
-DRIVERS = [kinect_v1, kinect_v2, azure_kinect, orbbec, realsense, oak, ifm, gazebo]
+def zed(t, color_topic="rgb/color/rect/image"):
+    """Its images are rectified, whatever lens their info may name."""
+    pinhole, frame = RIG.color.rectified(), "zed_left_camera_frame_optical"
+    color, depth = photograph(SCENE, Rig(pinhole, pinhole, np.eye(4)))
+    bgra, calibration = cv2.cvtColor(color, cv2.COLOR_RGB2BGRA), info(RIG.color, t, frame)
+    return [
+        *stream(f"/zed/zed_node/{color_topic}", image(bgra, "bgra8", t, frame), calibration),
+        *stream(
+            "/zed/zed_node/depth/depth_registered", image(depth, "32FC1", t, frame), calibration
+        ),
+    ]
+
+
+def zed_before_5_1(t):
+    return zed(t, "rgb/image_rect_color")
+
+
+def zivid(t):
+    (color, depth), frame = photograph(SCENE, REGISTERED), "zivid_optical_frame"
+    rgba, calibration = cv2.cvtColor(color, cv2.COLOR_RGB2RGBA), info(RIG.color, t, frame)
+    return [
+        *stream("/color/image_color", image(rgba, "rgba8", t, frame), calibration),
+        *stream("/depth/image", image(depth, "32FC1", t, frame), calibration),
+        *stream("/snr/image", image(40 + 0 * depth, "32FC1", t, frame), calibration),
+    ]
+
+
+def blaze(t):
+    pinhole, node = RIG.color.rectified(), "/my_blaze/pylon_ros2_camera_node/blaze"
+    color, depth = photograph(SCENE, Rig(pinhole, pinhole, np.eye(4)))
+    points = directions(pinhole) * depth[..., None]
+    return [
+        (f"{node}_intensity", image(color[..., 0] * np.uint16(257), "mono16", t, "pylon_camera")),
+        (f"{node}_depth_map", image(millimetres(depth) * 6, "16UC1", t, "pylon_camera")),
+        (f"{node}_cloud", cloud(points, t, "pylon_camera", step=32)),
+        (f"{node}_camera_info", info(pinhole, t, "pylon_camera")),
+    ]
+
+
+def lidar(topic, t, arrange):
+    color, points = (
+        photograph(SCENE, RIG)[0],
+        sweep(SCENE, RIG.depth_to_color, apart=0.5, along=0.25),
+    )
+    return [
+        ("/tf_static", tf(("color", "lidar", RIG.depth_to_color @ LIDAR_AXES))),
+        *stream(
+            "/cam/image_raw",
+            image(photograph(SCENE, RIG)[0], "rgb8", t, "color"),
+            info(RIG.color, t),
+        ),
+        (topic, cloud(arrange(points), t, "lidar")),
+    ]
+
+
+def ouster(t):
+    panorama = image(np.full((64, 1024), 500, np.uint16), "mono16", t, "lidar")
+    images = [(f"/ouster/{name}_image", panorama) for name in ("range", "signal", "nearir")]
+    return lidar("/ouster/points", t, lambda points: points) + images
+
+
+def velodyne(t):
+    return lidar("/velodyne_points", t, lambda points: points.swapaxes(0, 1))
+
+
+def livox(t):
+    return lidar("/livox/lidar", t, lambda points: np.nan_to_num(points).reshape(1, -1, 3))
+
+
+DRIVERS = [kinect_v1, kinect_v2, azure_kinect, orbbec, realsense, oak, ifm, gazebo, zed, zivid]
+DRIVERS += [blaze, ouster, velodyne, livox]
 
 
 def test_every_shipped_preset_is_tested():
@@ -203,6 +274,8 @@ def test_every_shipped_preset_is_tested():
         ("kinect_v1", kinect_v1_launched),
         ("kinect_v2", kinect_v2_shifted),
         ("kinect_v2", kinect_v2_uncalibrated),
+        ("zed", zed_before_5_1),
+        *(("", driver) for driver in (zed, zivid, blaze, ouster)),
     ],
 )
 def test_preset(edgesr, camera, driver):
@@ -217,7 +290,7 @@ def test_preset(edgesr, camera, driver):
     assert depths[0].header.frame_id
     assert_shows_scene(pixels_of(depths[0]) / (1000 if depths[0].encoding == "16UC1" else 1))
     assert pixels_of(out["/edgesr/color/image_rect"][0][1])[60, 80] == pytest.approx(
-        [210, 70, 40], abs=4
+        235 if driver is blaze else [210, 70, 40], abs=4
     )
 
 

@@ -88,7 +88,8 @@ def test_what_it_starts_publishes(bench, launch, tmp_path):
 @pytest.mark.parametrize("preset", sorted(ROOT.glob("config/cameras/*.yaml")), ids=lambda p: p.stem)
 def test_rviz_gets_each_presets_frame(launch, preset):
     (rviz,) = of_package(launch("upsample", camera=preset.stem, rviz="true"), "rviz2")
-    assert rviz.arguments[-2:] == ["-f", yaml.safe_load(preset.read_text())["frame"]]
+    frame = yaml.safe_load(preset.read_text()).get("frame")  # a LiDAR's preset has no camera
+    assert rviz.arguments[2:] == (["-f", frame] if frame else [])
 
 
 @pytest.mark.parametrize("text", ["", "a: [", "- a", "words"])

@@ -87,23 +87,55 @@ class Rig:
     depth_to_color: Array
 
     def __init__(self, color: Camera, depth: Camera, depth_to_color: Any) -> None:
-        matrix = _numbers(depth_to_color, "depth_to_color", shape=(4, 4))
-        rotation = matrix[:3, :3]
-        if not (
-            np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01)
-            and np.linalg.det(rotation) > 0
-            and np.allclose(matrix[3], [0, 0, 0, 1])
-        ):
-            raise InputError(
-                "depth_to_color is not a rigid transform; give a rotation at the top left, "
-                "metres in the last column and 0 0 0 1 as the last row."
-            )
-        vars(self).update(color=color, depth=depth, depth_to_color=matrix)
+        vars(self).update(color=color, depth=depth, depth_to_color=_rigid(depth_to_color))
+
+    @property
+    def cameras(self) -> tuple[Camera, ...]:
+        return self.color, self.depth
+
+    def moved(self, depth_to_color: Array) -> "Rig":
+        return Rig(self.color, self.depth, depth_to_color)
 
     @property
     def spacing(self) -> float:
         """Colour pixels from one depth sample to the next, along the sparser axis."""
         return float(max(np.diag(self.color.k)[:2] / np.diag(self.depth.k)[:2]))
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class CloudRig:
+    """A camera beside a sensor that gives points. `depth_to_color` maps those into its frame."""
+
+    color: Camera
+    depth_to_color: Array
+
+    def __init__(self, color: Camera, depth_to_color: Any) -> None:
+        vars(self).update(color=color, depth_to_color=_rigid(depth_to_color))
+
+    @property
+    def cameras(self) -> tuple[Camera, ...]:
+        return (self.color,)
+
+    def moved(self, depth_to_color: Array) -> "CloudRig":
+        return CloudRig(self.color, depth_to_color)
+
+
+AnyRig = Rig | CloudRig
+
+
+def _rigid(values: Any) -> Array:
+    matrix = _numbers(values, "depth_to_color", shape=(4, 4))
+    rotation = matrix[:3, :3]
+    if not (
+        np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01)
+        and np.linalg.det(rotation) > 0
+        and np.allclose(matrix[3], [0, 0, 0, 1])
+    ):
+        raise InputError(
+            "depth_to_color is not a rigid transform; give a rotation at the top left, "
+            "metres in the last column and 0 0 0 1 as the last row."
+        )
+    return matrix
 
 
 def check_size(name: str, width: int, height: int) -> None:

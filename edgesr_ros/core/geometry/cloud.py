@@ -1,5 +1,6 @@
 """Depth as points."""
 
+import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats
@@ -17,6 +18,18 @@ def points_of(depth: Floats, camera: Camera) -> Floats:
     points, ray = np.empty((*depth.shape, 3), np.float32), rays(camera)
     points[..., 0], points[..., 1], points[..., 2] = ray[..., 0] * depth, ray[..., 1] * depth, depth
     return points
+
+
+def transformed(points: Array, matrix: Array) -> Floats:
+    """(..., 3) points through a 3x4 or 4x4 matrix."""
+    if not points.size:
+        return points.astype(np.float32)
+    # Not by BLAS, whose threads would go on spinning beside ours.
+    return (
+        cv2.transform(points.reshape(-1, 1, 3), matrix[:3])
+        .reshape(points.shape)
+        .astype(np.float32, copy=False)
+    )
 
 
 def colored_points(depth: Floats, color: Bytes, camera: Camera) -> Array:

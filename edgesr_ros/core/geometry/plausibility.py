@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgesr_ros.core.arrays import Array
-from edgesr_ros.core.geometry.camera import Camera, Rig
+from edgesr_ros.core.geometry.camera import AnyRig, Camera, Rig
 from edgesr_ros.core.geometry.lens import rays_through
 from edgesr_ros.errors import InputError
 
@@ -42,8 +42,10 @@ class _Finding(NamedTuple):
     text: str  # the numbers at fault, and the cure
 
 
-def check_rig(rig: Rig) -> tuple[str, ...]:
+def check_rig(rig: AnyRig) -> tuple[str, ...]:
     """Cautions for the user, or an InputError. Cached, so it may be called for every frame."""
+    if not isinstance(rig, Rig):  # a cloud's frame may be anywhere, and face any way
+        return check_camera("colour", rig.color)
     return _check(rig.color, rig.depth, rig.depth_to_color.tobytes())
 
 

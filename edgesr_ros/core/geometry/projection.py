@@ -8,6 +8,7 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.geometry.camera import Camera, Rig
+from edgesr_ros.core.geometry.cloud import transformed
 from edgesr_ros.core.geometry.lattice import find_lattice
 from edgesr_ros.core.geometry.lens import rays
 from edgesr_ros.core.geometry.noise import white_noise
@@ -52,6 +53,15 @@ def grid_samples(
     focal = TYPICAL_FOCAL * max(shape)
     lens = Pinhole(focal, focal, (shape[1] - 1) / 2, (shape[0] - 1) / 2, is_calibrated=False)
     return Samples(u, v, depth, size, pitch, max(pitch), shape, lens=lens, noise=white_noise(depth))
+
+
+def point_samples(points: Array, camera: Camera) -> Samples:
+    """One row of samples, from (n, 3) points in the frame of `camera`, taken as a pinhole."""
+    k = camera.k
+    u, v, z = transformed(points, np.pad(k, ((0, 0), (0, 1)))).T[:, None]
+    z = np.where(z > 0, z, np.float32(np.nan))
+    lens = Pinhole(k[0, 0], k[1, 1], k[0, 2], k[1, 2], is_calibrated=True)
+    return Samples(u / z, v / z, z, np.zeros_like(z), (1.0, 1.0), 1.0, camera.shape, lens=lens)
 
 
 def project_samples(depth: Floats, rig: Rig) -> Samples:

@@ -14,7 +14,7 @@ _ODD = 0x3C6EF372FE94F82B  # scatters a voxel's three numbers over one of 64 bit
 def thinned(clouds: tuple[Floats, ...], size: float) -> Floats:
     """Of all the (n, 3) clouds, each voxel's point of least z. Points with NaN are left out."""
     if size < FINEST:
-        return np.concatenate([cloud[cloud[:, 2] > 0] for cloud in clouds])
+        return np.concatenate([cloud[np.isfinite(cloud[:, 2])] for cloud in clouds])
     return _nearest_of_voxels(clouds, size)
 
 
@@ -29,7 +29,7 @@ def _nearest_of_voxels(clouds: tuple[Floats, ...], size: float) -> Floats:
     for cloud in clouds:
         for n in range(len(cloud)):
             x, y, z = cloud[n, 0], cloud[n, 1], cloud[n, 2]
-            if not z > 0:
+            if np.isnan(z):
                 continue
             voxel = signed(np.floor(x / size)) * _ODD + signed(np.floor(y / size))
             voxel = voxel * _ODD + signed(np.floor(z / size))

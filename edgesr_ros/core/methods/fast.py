@@ -12,7 +12,7 @@ from edgesr_ros.core.methods.history.stage import fuse_with_history
 from edgesr_ros.core.methods.memory import Memory, Output
 from edgesr_ros.core.methods.repair.stage import REPAIR_MODEL, RepairStage
 from edgesr_ros.core.methods.sensors import CAMERA, SENSORS
-from edgesr_ros.core.methods.surfaces.network import SURFACE_MODEL
+from edgesr_ros.core.methods.surfaces.network import LIDAR_MODEL, SURFACE_MODEL
 from edgesr_ros.core.methods.surfaces.stage import SurfaceStage
 from edgesr_ros.core.networks.loader import Loader
 from edgesr_ros.core.networks.weight_files import path_for
@@ -26,7 +26,8 @@ class FastMethod:
         self._settings, weights = settings, settings.weights
         repair, surfaces = (path_for(model, weights) for model in (REPAIR_MODEL, SURFACE_MODEL))
         self._repair, self._surfaces = RepairStage(repair, loader), SurfaceStage(surfaces, loader)
-        self._edges = EdgeStage(CAMERA, "" if repair or surfaces else weights, loader)
+        is_taken = repair or surfaces or path_for(LIDAR_MODEL, weights)
+        self._edges = EdgeStage(CAMERA, "" if is_taken else weights, loader)
 
     def step(self, color: Bytes, given: Samples, stamp: float | None, past: Memory) -> Output:
         settings = self._settings

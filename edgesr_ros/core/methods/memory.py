@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgesr_ros.core.geometry.camera import Camera, Rig
+from edgesr_ros.core.contrast import Contrast
+from edgesr_ros.core.geometry.camera import AnyRig, Camera
+from edgesr_ros.core.geometry.organised import SensorGrid
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.methods.align.stage import AlignmentMemory
 from edgesr_ros.core.methods.depth_map import DepthMap
@@ -20,15 +22,15 @@ POSE_TOLERANCE, LENS_TOLERANCE = 5e-4, 3e-3
 class Setup(NamedTuple):
     color_shape: tuple[int, ...]  # empty with a rig, which tells it
     depth_shape: tuple[int, ...]
-    rig: Rig | None
+    rig: AnyRig | None
 
     def is_like(self, other: "Setup") -> bool:
         new, old = self.rig, other.rig
         if new is None or old is None:
             return self == other
         return (
-            _is_alike(new.color, old.color)
-            and _is_alike(new.depth, old.depth)
+            type(new) is type(old)
+            and all(map(_is_alike, new.cameras, old.cameras))
             and np.abs(new.depth_to_color - old.depth_to_color).max() < POSE_TOLERANCE
         )
 
@@ -41,6 +43,13 @@ def _is_alike(new: Camera, old: Camera) -> bool:
     )
 
 
+class Intake(NamedTuple):
+    """What registration has learnt of the inputs."""
+
+    contrast: Contrast | None = None  # of a 16-bit guide
+    grid: SensorGrid | None = None  # of an organised cloud
+
+
 class Memory(NamedTuple):
     """Empty at a stream's start and for a frame that stands alone. Never changed in place."""
 
@@ -51,6 +60,7 @@ class Memory(NamedTuple):
     fattening: float | None = None  # samples by which the camera's near objects grow
     stamp: float | None = None  # of the last frame, in seconds
     setup: Setup | None = None  # of the last frame; one that is unlike it starts afresh
+    intake: Intake = Intake()
 
 
 class Output(NamedTuple):

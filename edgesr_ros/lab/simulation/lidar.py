@@ -23,3 +23,16 @@ def rosette_pattern(side: int, share: float, rng: np.random.Generator) -> Mask:
 
 def _marked(side: int, x: Array, y: Array) -> Mask:
     return np.histogram2d(y.ravel(), x.ravel(), side, [(0, side)] * 2)[0] > 0
+
+
+def ring_rays(elevations: Array, azimuths: Array) -> Array:
+    """(rings, firings, 3) unit vectors on a camera's axes, from radians up and to the right."""
+    up, right = np.broadcast_arrays(elevations[:, None], azimuths)
+    return np.dstack([np.cos(up) * np.sin(right), -np.sin(up), np.cos(up) * np.cos(right)])
+
+
+def rosette_rays(count: int, step: float, half_angle: float, rng: np.random.Generator) -> Array:
+    """(count, 3): a Livox's petals, with about `step` radians from one return to the next."""
+    turn = np.arange(count) * step / half_angle + rng.uniform(0, 100)
+    places = half_angle / 2 * (np.exp(1j * turn) + np.exp(-1j * rng.uniform(0.55, 0.7) * turn))
+    return ring_rays(places.imag, places.real[:, None])[:, 0]

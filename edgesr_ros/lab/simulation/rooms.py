@@ -51,7 +51,8 @@ class Room:
 
     def render(self, camera: Camera, pose: Array) -> Rendering:
         """`pose` is 4x4, and maps the camera's points into the room."""
-        directions, depth, hit = self._look(camera, pose)
+        eye, directions = self.sight_lines(camera, pose)
+        depth, hit = cast(*self._shapes, eye, directions)
         from_lamp = pose[:3, 3] - self.lamp + directions * depth[:, None]
         is_lit = cast(*self._shapes, self.lamp, from_lamp)[0] > 0.999
         color = _shade(
@@ -61,17 +62,16 @@ class Room:
         return Rendering(color.reshape(*camera.shape, 3), depth.reshape(camera.shape))
 
     def depth(self, camera: Camera, pose: Array) -> Floats:
-        return self._look(camera, pose)[1].reshape(camera.shape)
+        return self.trace(*self.sight_lines(camera, pose)).reshape(camera.shape)
+
+    def trace(self, origin: Array, directions: Array) -> Floats:
+        """How many of each of the (n, 3) directions reach a surface."""
+        return cast(*self._shapes, origin, directions)[0]
 
     @staticmethod
     def sight_lines(camera: Camera, pose: Array) -> tuple[Array, Array]:
         """The camera's place, and each pixel's direction per unit of depth."""
         return pose[:3, 3].copy(), rays(camera).reshape(-1, 2) @ pose[:3, :2].T + pose[:3, 2]
-
-    def _look(self, camera: Camera, pose: Array) -> tuple[Array, Floats, Array]:
-        eye, directions = self.sight_lines(camera, pose)
-        depth, hit = cast(*self._shapes, eye, directions)
-        return directions, depth, hit
 
 
 def random_room(photographs: Sequence[Bytes], rng: np.random.Generator, things: int = 14) -> Room:

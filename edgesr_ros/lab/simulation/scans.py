@@ -102,10 +102,10 @@ class FurnishedRoom(Room):
             direct[rays] = 0
         return Rendering(color.clip(0, 255).astype(np.uint8).reshape(view.color.shape), view.depth)
 
-    def depth(self, camera: Camera, pose: Array) -> Floats:
-        depth = super().depth(camera, pose)
-        list(self._hits(*self.sight_lines(camera, pose), depth.ravel()))
-        return depth
+    def trace(self, origin: Array, directions: Array) -> Floats:
+        reach = super().trace(origin, directions)
+        list(self._hits(origin, directions, reach))
+        return reach
 
     def _light(self, facing: Array) -> Array:
         return self.ambient + 1.6 * (1 - self.ambient) * facing

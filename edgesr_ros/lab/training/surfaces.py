@@ -97,7 +97,7 @@ def _make_example(
         grid, median = sample_grid(color, samples, trust)
         known = grid[W] > 0
         u, v = (grid[c] * samples.spacing + len(color) / 2 for c in (X, Y))
-        w = median * _truth_at(truth, u, v, grid[W] / median)
+        w = median * truth_at(truth, u, v, grid[W] / median)
         if own_truth is not None:
             w = np.where(known & (w > 0), np.nan_to_num(median / own_truth), w)
         # Under parallax, nothing tells what a hole in the sensor would have shown.
@@ -111,7 +111,7 @@ def _make_example(
             return np.concatenate([grid, [w, weight]], dtype=np.float32)
 
 
-def _truth_at(truth: Floats, u: Floats, v: Floats, near: Floats) -> Floats:
+def truth_at(truth: Floats, u: Floats, v: Floats, near: Floats) -> Floats:
     """Inverse depth, or 0. Across a jump, that of the four pixels which is closest to `near`."""
     w = np.pad(np.nan_to_num(1 / truth), 1)
     x, y = (np.clip(at + 1, 0, n - 1.001) for at, n in zip((u, v), w.shape[::-1], strict=True))
@@ -128,15 +128,22 @@ def _truth_at(truth: Floats, u: Floats, v: Floats, near: Floats) -> Floats:
     )
 
 
-def varied(example: Floats, rng: np.random.Generator) -> Floats:
-    """Cut, mirrored, tinted, flattened and embossed."""
+def cut_and_tinted(example: Floats, rng: np.random.Generator, turned: float = 0.3) -> Floats:
+    """And mirrored. `turned` is the chance of its being upside down."""
     top, left = rng.integers(SIDE - CROP + 1, size=2)
     example = example[:, top : top + CROP, left : left + CROP]
-    example = example[:, :: rng.choice([1, -1], p=[0.7, 0.3]), :: rng.choice([1, -1], p=[0.7, 0.3])]
+    down, across = (rng.choice([1, -1], p=[1 - chance, chance]) for chance in (turned, 0.3))
+    example = example[:, ::down, ::across]
     example = (example.transpose(0, 2, 1) if rng.random() < 0.1 else example).copy()
     gains = rng.uniform(0.85, 1.15, (3, 1, 1)) * rng.uniform(0.7, 1.25)
     tones = example[RED + rng.permutation(3)] ** np.float32(np.exp(rng.normal(0, 0.2)))
     example[RED : BLUE + 1] = (tones * gains.astype(np.float32)).clip(max=1)
+    return example
+
+
+def varied(example: Floats, rng: np.random.Generator) -> Floats:
+    """Also flattened and embossed."""
+    example = cut_and_tinted(example, rng)
     if rng.random() < 0.3:  # real cameras are quieter than the simulators
         share = np.float32(np.exp(rng.uniform(-1.6, 0)))
         for channel in example[W], example[TRUTH]:

@@ -1,5 +1,6 @@
 """A fixed number of frames from a recording of any length, and their figures."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,14 +8,14 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Floats
 from edgesr_ros.core.body import Body
-from edgesr_ros.core.geometry.camera import Rig
+from edgesr_ros.core.geometry.camera import CloudRig, Rig
 from edgesr_ros.core.geometry.lens import radial_to_z
-from edgesr_ros.core.inputs import depth_in_metres
+from edgesr_ros.core.inputs import cloud_in_metres, depth_in_metres
 from edgesr_ros.core.result import Result
 from edgesr_ros.messages.calibration import Frame
 from edgesr_ros.report.document import mean_scores
 from edgesr_ros.report.scores import Scores
-from edgesr_ros.report.splat import splat
+from edgesr_ros.report.splat import splat, splat_points
 from edgesr_ros.report.worth.flicker import FLICKER, flicker, follow
 from edgesr_ros.report.worth.outlines import avoiding, find_crossings, outline_scores
 from edgesr_ros.settings import Settings
@@ -53,21 +54,28 @@ class EvenSample:
 
 
 def plain_registration(frame: Frame, result: Result, settings: Settings) -> Floats:
-    metres = depth_in_metres(frame.depth, settings)
-    metres = radial_to_z(metres, frame.rig.depth) if settings.radial else metres
-    return splat(metres, output_rig(frame, result))
-
-
-def output_rig(frame: Frame, result: Result) -> Rig:
     assert result.camera is not None
-    return Rig(result.camera, frame.rig.depth, frame.rig.depth_to_color)
+    if isinstance(rig := frame.rig, CloudRig):
+        points, side = cloud_in_metres(frame.depth, settings), math.ceil(sample_spacing(result))
+        return splat_points(
+            points.reshape(-1, 3), CloudRig(result.camera, rig.depth_to_color), side
+        )
+    metres = depth_in_metres(frame.depth, settings)
+    metres = radial_to_z(metres, rig.depth) if settings.radial else metres
+    return splat(metres, Rig(result.camera, rig.depth, rig.depth_to_color))
+
+
+def sample_spacing(result: Result) -> float:
+    """Output pixels between the sensor's own samples."""
+    assert result._observed is not None
+    return result._observed.samples.spacing / result._observed.samples.stride
 
 
 def figures_of(sample: Sample, settings: Settings, body: Body | None = None) -> Figures:
     _, frame, result, earlier = sample
     given = plain_registration(frame, result, settings)
     shift = result.alignment.pixels if result.alignment else 0
-    crossings = find_crossings(result.color, given, output_rig(frame, result).spacing, shift)
+    crossings = find_crossings(result.color, given, sample_spacing(result), shift)
     if body:
         masked = body.pixels(frame.rig.color.shape, given.shape)
         crossings, given = avoiding(crossings, masked), np.where(masked, np.float32("nan"), given)

@@ -49,6 +49,7 @@ class AlignmentMemory(NamedTuple):
     w: float = 1.0  # the silhouettes' usual inverse depth
     status: Alignment | None = None  # of the last frame
     stamp: float | None = None
+    applied: Array = _NO_MOTION  # to the last frame
 
     def guide(self, color: Bytes) -> Bytes:
         """Black in place of a stuck image. The networks were trained on dark frames too."""
@@ -101,7 +102,9 @@ def align_samples(
         is_color_stuck=last_image.is_stuck,
     )
     stamp = memory.stamp if stamp is None else stamp
-    memory = AlignmentMemory(bias, motion, unsupported, mismatched, last_image, w, status, stamp)
+    memory = AlignmentMemory(
+        bias, motion, unsupported, mismatched, last_image, w, status, stamp, applied
+    )
     return moved_samples(samples, applied), memory
 
 

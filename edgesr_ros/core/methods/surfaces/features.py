@@ -34,6 +34,16 @@ def describe_levels(grid: Floats) -> list[Array]:
     return levels
 
 
+def describe_sparse(grid: Floats) -> list[Array]:
+    """Each hole shows its nearest sample, or hardly any node would have a neighbour to compare."""
+    is_hole, filled = (grid[W] <= 0).view(np.uint8), grid[: BLUE + 1].copy()
+    nearest = cv2.distanceTransformWithLabels(
+        is_hole, cv2.DIST_L2, cv2.DIST_MASK_5, labelType=cv2.DIST_LABEL_PIXEL
+    )[1]
+    filled[W] = np.append(np.float32(0), grid[W][grid[W] > 0])[nearest]
+    return describe_levels(filled)
+
+
 def _empty_image(rows: int, columns: int) -> Floats:
     return np.zeros((BLUE + 1, rows + 2 * RIM, columns + -columns % LANES + 2 * RIM), np.float32)
 

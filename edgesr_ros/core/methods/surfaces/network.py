@@ -2,7 +2,7 @@
 
 from edgesr_ros.core.networks.description import Features, Layer, Network, residual
 
-SURFACE_MODEL = "surfaces"
+SURFACE_MODEL, LIDAR_MODEL = "surfaces", "lidar"  # two sets of weights for one network
 
 # Level 0 holds the samples, and each further one a node for 2x2 of the last. The network convolves
 # from level 1 up; these are its channels there, and its convolutions on the way up and back.

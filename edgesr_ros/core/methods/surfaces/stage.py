@@ -10,7 +10,7 @@ import numpy as np
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.methods.history.stage import History
-from edgesr_ros.core.methods.surfaces.features import describe_levels
+from edgesr_ros.core.methods.surfaces.features import describe_levels, describe_sparse
 from edgesr_ros.core.methods.surfaces.grid import sample_grid
 from edgesr_ros.core.methods.surfaces.network import SURFACE_MODEL, SURFACE_NETWORK
 from edgesr_ros.core.methods.surfaces.pyramid import fit_surfaces
@@ -29,8 +29,10 @@ class Fitted(NamedTuple):
 
 
 class SurfaceStage:
-    def __init__(self, path: str | Path, loader: Loader) -> None:
-        network, weights = read_network(SURFACE_MODEL, path, SURFACE_NETWORK)
+    def __init__(self, path: str | Path, loader: Loader, model: str = SURFACE_MODEL) -> None:
+        network, weights = read_network(model, path, SURFACE_NETWORK)
+        self._describe = describe_levels if model == SURFACE_MODEL else describe_sparse
+        self._offset = LOGIT_OFFSET if model == SURFACE_MODEL else 0
         self._model: Runtime
         if integers := loader.in_integers(network, weights):
             self._model = partial(_in_integers, integers)
@@ -47,18 +49,18 @@ class SurfaceStage:
         if samples.is_exact or (lens.is_calibrated and lens.fx < LEAST_FOCAL * samples.spacing):
             return Fitted(samples.z, trust)
         z, confidence = self.fit(color, samples, trust)
-        z = np.where(samples.z > 0, z, samples.z)
+        z, confidence = np.where(samples.z > 0, z, samples.z), np.minimum(confidence, trust)
         return Fitted(z if history and history.has_waves else with_relief(samples.z, z), confidence)
 
     def fit(self, color: Bytes, samples: Samples, trust: Floats) -> Fitted:
-        """Fills the holes within reach too. `trust` is the repair's, and caps the confidence."""
+        """Fills the holes within reach too. `trust` is in each sample, from 0 to 1."""
         if not (samples.z > 0).any():
             return Fitted(samples.z, np.zeros_like(samples.z))
         grid, median = sample_grid(color, samples, trust)
         rows, columns = samples.z.shape
-        w, logit = (x[:rows, :columns] for x in self._model(grid, *describe_levels(grid)))
+        w, logit = (x[:rows, :columns] for x in self._model(grid, *self._describe(grid)))
         z = np.divide(median, w, out=np.full(w.shape, np.nan, np.float32), where=w > 0)
-        return Fitted(z, np.minimum(1 / (1 + np.exp(-LOGIT_OFFSET - logit.clip(-30))), trust))
+        return Fitted(z, 1 / (1 + np.exp(-self._offset - logit.clip(-30))))
 
 
 def _in_integers(network: Runtime, grid: Floats, *features: Array) -> list[Array]:

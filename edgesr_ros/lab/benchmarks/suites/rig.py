@@ -19,7 +19,7 @@ from edgesr_ros.lab.benchmarks.timing import timed
 from edgesr_ros.report.document import Table, mean_scores
 from edgesr_ros.report.recording import RecordingLog, truth_for
 from edgesr_ros.report.scores import BAD, Scores, edge_scores, rig_scores
-from edgesr_ros.report.worth.samples import plain_registration
+from edgesr_ros.report.worth.samples import plain_registration, sample_spacing
 
 DOUBTED = 0.05  # the least confident share of the pixels
 
@@ -50,7 +50,7 @@ def run_rig(run: Run, path: Path) -> None:
             plain, time = timed(partial(plain_registration, frame, result, settings))
             scores["splat"].append(rig_scores(plain, truth) | {"time ms": time})
             plain = fill_from_nearest(plain)
-            for name, peer in rig_filters(frame.rig.spacing * settings.output_scale).items():
+            for name, peer in rig_filters(sample_spacing(result)).items():
                 output, time = timed(partial(peer, result.color, plain))
                 scores[name].append(rig_scores(output, truth) | {"time ms": time})
     if not scores:

@@ -14,6 +14,7 @@ from edgesr_ros.bags.reader import open_bag
 from edgesr_ros.core.geometry.camera import Rig
 from edgesr_ros.core.geometry.holes import fill_from_nearest
 from edgesr_ros.core.inputs import checked_depth
+from edgesr_ros.errors import InputError
 from edgesr_ros.lab.benchmarks import strain
 from edgesr_ros.lab.benchmarks.peers import rig_filters
 from edgesr_ros.lab.benchmarks.suites import Run
@@ -53,7 +54,10 @@ def run_speed(run: Run, path: Path) -> None:
         reader = FrameReader(bag, inputs, run.settings, run.chosen)
         unit = reader.settings.depth_unit
         calls = [(f.color, f.depth, f.rig) for f in islice(reader.frames(), FRAMES)]
-    _compare(run, path.name, calls, unit)
+    images = [(color, depth, rig) for color, depth, rig in calls if isinstance(rig, Rig)]
+    if not images:
+        raise InputError(f"{path} holds clouds; `edgesr replay` tells their time.")
+    _compare(run, path.name, images, unit)
 
 
 def run_generated_speed(run: Run) -> None:

@@ -1,0 +1,1 @@
+"""Dense depth from scattered points, such as a LiDAR's."""

@@ -1,0 +1,57 @@
+"""The method for scattered points, a call per stage. docs/clouds.md describes it."""
+
+import math
+
+import numpy as np
+
+from edgesr_ros.core.arrays import Bytes
+from edgesr_ros.core.geometry.noise import LEAST_JUMP, white_noise
+from edgesr_ros.core.geometry.samples import Samples
+from edgesr_ros.core.methods.align.motion import moved_samples
+from edgesr_ros.core.methods.align.stage import AlignmentMemory, align_samples
+from edgesr_ros.core.methods.edges.stage import EdgeStage, Refined
+from edgesr_ros.core.methods.lidar.nodes import between_points, on_grid, visibility, within_range
+from edgesr_ros.core.methods.memory import Memory, Output
+from edgesr_ros.core.methods.sensors import CAMERA
+from edgesr_ros.core.methods.surfaces.network import LIDAR_MODEL
+from edgesr_ros.core.methods.surfaces.stage import SurfaceStage
+from edgesr_ros.core.networks.loader import Loader
+from edgesr_ros.core.networks.weight_files import path_for
+from edgesr_ros.settings import AlgorithmSettings
+
+RING_GAP = math.radians(1.5)  # what `max_gap` counts, unless the points lie farther apart
+LEAST_CHANCE = 0.4  # of being on the right surface, for a node between points to get a depth
+REACH = 1.0  # nodes from a node to the last pixel that it gives a depth
+
+
+class LidarMethod:
+    def __init__(self, settings: AlgorithmSettings, loader: Loader) -> None:
+        self._settings = settings
+        self._surfaces = SurfaceStage(path_for(LIDAR_MODEL, settings.weights), loader, LIDAR_MODEL)
+        self._edges = EdgeStage(CAMERA, path_for(CAMERA.model, settings.weights), loader)
+
+    def step(self, color: Bytes, given: Samples, stamp: float | None, past: Memory) -> Output:
+        aligned, alignment = given, AlignmentMemory()
+        if self._settings.align:
+            _, alignment = align_samples(color, self.unguided(given), past.alignment, stamp)
+            aligned = moved_samples(given, alignment.applied)
+        guide = alignment.guide(color)
+        refined = self._completed(guide, aligned)
+        result = self._edges.upsample(guide, refined, REACH)
+        return Output(result, Memory(alignment=alignment), aligned, refined)
+
+    def unguided(self, points: Samples) -> Samples:
+        """Dense, for `align`: silhouettes that the colour had placed would prove nothing."""
+        return self._completed(np.zeros((*points.shape, 3), np.uint8), points).samples
+
+    def _completed(self, color: Bytes, points: Samples) -> Refined:
+        nodes = on_grid(points)
+        z, confidence = self._surfaces.fit(color, nodes, visibility(nodes.z))
+        gap = 2 * self._settings.max_gap * max(RING_GAP * points.lens.fx, points.spacing)
+        gap /= nodes.spacing
+        is_filled = between_points(nodes.z > 0, gap) & within_range(z, nodes.z, gap)
+        is_filled &= confidence > LEAST_CHANCE
+        z = np.where(is_filled, z, np.float32(np.nan))
+        # A point may be hidden by a nearer surface, but a farther one never takes its place.
+        z = np.where(z > (1 + LEAST_JUMP) * nodes.z, nodes.z, z)
+        return Refined(nodes._replace(z=z, noise=white_noise(z)), confidence)
