@@ -28,7 +28,7 @@ TOPICS = ("color_topic", "depth_topic", "color_info_topic", "depth_info_topic")
 ARGUMENTS = {
     "camera": ("", f"A preset file, or one of {', '.join(CAMERAS)}."),
     "color_topic": ("", "The colour images; by default the preset's, or color/image_raw."),
-    "depth_topic": ("", "The depth images; by default the preset's, or depth/image_raw."),
+    "depth_topic": ("", "The depth images or cloud; by default the preset's, or depth/image_raw."),
     "color_info_topic": ("", "The colour camera's info; by default beside its images."),
     "depth_info_topic": ("", "The depth camera's info; by default beside its images."),
     "namespace": ("", "The node's namespace."),

@@ -1,15 +1,20 @@
 """An `Upsampler` in the hands of multiprocessing, Dask or Ray."""
 
 import multiprocessing
+import os
 import pickle
+import subprocess
+import sys
 from copy import deepcopy
 from itertools import count
+from pathlib import Path
 from threading import Event, Thread
 
 import numpy as np
 import pytest
+from recordings import recording, write_bag
 
-from edgesr_ros import Upsampler
+from edgesr_ros import Upsampler, read_frames
 from edgesr_ros.lab.demo import motorcycle
 
 COLOR, DEPTH, RIG, _ = motorcycle()
@@ -46,3 +51,17 @@ def test_a_child_that_is_forked_while_a_thread_streams_can_stream():
         child.join(120)
         child.kill()
     assert [child.exitcode for child in children] == [0] * 4
+
+
+def test_the_manuals_script_shares_bags_out_over_dask(tmp_path):
+    pytest.importorskip("dask.bag")
+    manual = (Path(__file__).parent.parent / "docs/python.md").read_text()
+    (tmp_path / "clean.py").write_text(manual.split("## Many bags")[1].split("```")[1][6:])
+    bags = [write_bag(tmp_path / f"bag{n}", recording(n)) for n in (1, 2, 3)]
+    environment = os.environ | {"DASK_NUM_WORKERS": "2"}
+    subprocess.run([sys.executable, "clean.py", *bags], cwd=tmp_path, env=environment, check=True)
+    for bag in bags:
+        upsample = Upsampler(device="cpu")
+        files = sorted((tmp_path / "clean" / bag.name).iterdir())
+        for file, frame in zip(files, read_frames(bag), strict=True):
+            np.testing.assert_array_equal(np.load(file), upsample(*frame).depth)

@@ -28,6 +28,7 @@ STANDARD_DATA = {
     "real": ("real/stereo",),
     "flat": ("real/flat",),
     "lidar": ("lidar/kitti_completion", "lidar/kitti_object", "lidar/opencalib"),
+    "multizone": ("middlebury/test",),
     "safety": (),
     "alignment": ("middlebury/test", "sequences/tum_fr1_xyz", "sequences/hololens"),
     "speed": ("bags/tof_vga", "bags/kinect_v2"),
@@ -81,10 +82,11 @@ def benchmark(
 ) -> None:
     """Score both methods beside their peers.
 
-    PATHS are folders of scenes (point, area), of frames with truth (real) or of frames with marked
-    planes (flat); bags (rig, speed); or TUM-layout sequences (slam). video takes scenes, or a bag
-    of a camera that stands still, and alignment takes scenes or sequences. Without any, the suite
-    runs on the standard data; docs/results.md says where to get it. safety renders its own.
+    PATHS are folders of scenes (point, area, multizone), of frames with truth (real), of frames
+    with marked planes (flat) or of sweeps (lidar); bags (rig, speed); or TUM-layout sequences
+    (slam). video takes scenes, or a bag of a camera that stands still, and alignment takes scenes
+    or sequences. Without any, the suite runs on the standard data; docs/results.md says where to
+    get it. safety renders its own.
 
     \b
       edgesr benchmark point my_scenes --report report
@@ -97,6 +99,7 @@ def benchmark(
         flat,
         levels,
         lidar,
+        multizone,
         real,
         rig,
         safety,
@@ -130,6 +133,7 @@ def benchmark(
         "rig": partial(rig.run_rig, run),
         "real": partial(real.run_real, run),
         "lidar": partial(lidar.run_lidar, run),
+        "multizone": partial(multizone.run_multizone, run),
         "flat": partial(flat.run_flat, run),
         "alignment": partial(alignment.run_alignment, run, intrinsics=intrinsics),
         "speed": partial(speed.run_speed, run),

@@ -12,6 +12,7 @@ from edgesr_ros.core.geometry.occlusion import visible_samples
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.methods.depth_map import DepthMap
 from edgesr_ros.core.methods.history.stage import History
+from edgesr_ros.core.methods.sensors import SENSORS
 from edgesr_ros.core.runtime.jit import inlined, kernel, unsigned
 from edgesr_ros.settings import AlgorithmSettings
 
@@ -22,6 +23,7 @@ MOVING_SPEED = 0.3  # samples per frame
 WANDER = 0.26  # spacings
 WIDEST_MARGIN = 2  # pixels; normals are commonly taken from a window of 5x5
 WALL_SHARE = 0.6  # of the sensor's columns
+ZONE_REACH = 0.4  # of `max_gap`, so that a multizone sensor's depth ends about where its zones do
 UNEVEN_PITCH = 1.5  # samples this much sparser one way than the other need a limit each way
 
 
@@ -47,7 +49,9 @@ def limit_range(
         near = settings.min_depth / metres_per_unit
         far = (settings.max_depth or np.inf) / metres_per_unit
         _empty(images, (images.depth < near) | (images.depth > far))
-    if max(samples.pitch) > UNEVEN_PITCH * max(min(samples.pitch), 1):
+    if samples.is_multizone and SENSORS[settings.sensor].is_camera:
+        _empty(images, _beyond_reach(samples, ZONE_REACH * settings.max_gap))
+    elif max(samples.pitch) > UNEVEN_PITCH * max(min(samples.pitch), 1):
         _empty(images, _beyond_reach(samples, settings.max_gap))
 
 
@@ -84,7 +88,7 @@ def _empty(images: DepthMap, refused: Mask) -> None:
 
 
 def _beyond_reach(samples: Samples, max_gap: float) -> Mask:
-    """The methods reach as far along the denser axis as along the sparser, which is too far."""
+    """In pitches along each axis. The methods reach as far along the denser as the sparser."""
     down, across = (int(max_gap * max(pitch, 1) + 0.5) for pitch in samples.pitch)
     (height, width), known = samples.shape, samples.z > 0
     marks = np.zeros((height + 2 * down, width + 2 * across), np.uint8)

@@ -17,8 +17,10 @@ from edgesr_ros.errors import InputError
 from edgesr_ros.extrinsics.keyframes import Keyframe, choose_keyframes
 from edgesr_ros.extrinsics.solver import DELAY, Solution, solve
 from edgesr_ros.messages.calibration import Frame
+from edgesr_ros.messages.encoding import POINT_CLOUD
 from edgesr_ros.messages.header import stamp_of
 from edgesr_ros.messages.placement import Placement
+from edgesr_ros.messages.topics import DEPTH
 from edgesr_ros.settings import Settings
 
 IDENTITY = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0
@@ -26,10 +28,13 @@ LEAST_SUPPORT = 0.15  # unrelated images reach about half of it
 MOST_RIVALRY = 0.8  # of the solution's support
 # The largest standard errors of a result that is worth writing.
 WORST_DEGREES, WORST_METRES, WORST_SECONDS = 0.25, 0.007, 0.003
+ROOM_DISTANCE = 3.0  # metres, up to which those hold
+SWEEP_ERROR = 0.6  # spacings, as on simulated rooms
 ADVICE = (
     "Record about ten seconds in a well-lit room while you turn the camera slowly to and fro. Show "
     "it furniture, boxes or plants at several distances from 0.5 to 3 m, with upright and level "
-    "outlines that stand out from what is behind them."
+    "outlines that stand out from what is behind them. For a LiDAR, start from a measured "
+    "extrinsic, and drive past poles and cars or walk through a furnished hall."
 )
 
 Progress = Callable[[str, float], None]  # what is being done, and the share of it that is done
@@ -50,6 +55,7 @@ class Estimate:
     seconds_error: float
     frames: int
     start: str  # where the search began
+    distance: float = 0.0  # of the usual silhouette, in metres
 
     @property
     def extrinsic(self) -> tuple[float, ...]:
@@ -75,6 +81,8 @@ class Calibrator:
 
     def estimate(self, settings: Settings) -> Estimate:
         """From the recording's own transform, and failing that from the identity."""
+        if self.bag.topics[self.inputs.images[DEPTH]].type == POINT_CLOUD:
+            return self._from(settings, "the given transform")  # its frame may face any way
         try:
             own = next(self._frames(settings)).rig.depth_to_color
         except InputError:  # if the transform was not the cause, this will come again
@@ -101,6 +109,14 @@ class Calibrator:
         keyframes, done = choose_keyframes(self._frames(settings), settings), 0.0
         if not keyframes:
             raise UndecidedError("its depth shows no outlines")
+
+        if (floor := _sweep_error(keyframes)) > WORST_DEGREES:
+            raise InputError(
+                "The recording cannot decide the calibration: the LiDAR's points lie "
+                f"{floor / SWEEP_ERROR:.2f} degrees apart on average, and over "
+                f"{WORST_DEGREES / SWEEP_ERROR:.2f} they place outlines too roughly; calibrate it "
+                "with a target."
+            )
 
         def advance(share: float) -> None:
             nonlocal done
@@ -138,17 +154,28 @@ def _estimate(
     return Estimate(
         frame=frame,
         depth_to_color=as_matrix(solution.unknowns) @ frame.rig.depth_to_color,
-        degrees_error=math.degrees(math.sqrt(variances[: ROLL + 1].sum())),
+        degrees_error=math.hypot(
+            math.degrees(math.sqrt(variances[: ROLL + 1].sum())), _sweep_error(keyframes)
+        ),
         metres_error=math.sqrt(variances[X : Z + 1].sum()),
         stamp_offset=settings.stamp_offset + float(solution.unknowns[DELAY]) if is_timed else None,
         seconds_error=math.sqrt(variances[DELAY]),
         frames=len(keyframes),
         start=start,
+        distance=1 / float(np.median(np.hstack([k.view.silhouettes.w for k in keyframes]))),
     )
 
 
+def _sweep_error(keyframes: list[Keyframe]) -> float:
+    """Degrees that no number of frames averages out, since every sweep errs alike at its rings."""
+    angles = [k.view.spacing / k.view.lens.fx * k.is_sweep for k in keyframes]
+    return SWEEP_ERROR * math.degrees(np.median(angles))
+
+
 def _checked(estimate: Estimate) -> Estimate:
-    if estimate.degrees_error > WORST_DEGREES or estimate.metres_error > WORST_METRES:
+    # An error of the translation matters less the farther the scene is, and shows less too.
+    worst_metres = WORST_METRES * max(estimate.distance / ROOM_DISTANCE, 1)
+    if estimate.degrees_error > WORST_DEGREES or estimate.metres_error > worst_metres:
         raise UndecidedError(
             f"it leaves {estimate.degrees_error:.2f} degrees and "
             f"{1000 * estimate.metres_error:.0f} mm open"

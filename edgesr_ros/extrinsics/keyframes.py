@@ -32,6 +32,7 @@ class Keyframe(NamedTuple):
     skew: float  # seconds from the colour's stamp to the depth's
     frame: Frame
     novelty: float = 1.0  # its share of its view: a camera that stands still repeats its errors
+    is_sweep: bool = False  # of scattered points
 
 
 def choose_keyframes(frames: Iterable[Frame], settings: Settings) -> list[Keyframe]:
@@ -102,11 +103,15 @@ def _keyframe(*window: Frame | None, settings: Settings) -> Keyframe | None:
         return Moment(grey, (each.pair.stamp - frame.pair.stamp) / SECOND)
 
     color, samples, _, _, _, sweep, _ = registered(frame)
-    samples = samples if sweep is None else _lidar_method().unguided(samples)
-    view = View(color, find_silhouettes(samples, POINTS), samples.lens, samples.spacing)
+    if sweep is None:
+        silhouettes = find_silhouettes(samples, POINTS)
+    else:
+        samples, silhouettes = _lidar_method().unguided(samples, POINTS)
+    view = View(color, silhouettes, samples.lens, samples.spacing)
     if len(view.silhouettes.x) < LEAST_POINTS:
         return None
     velocity = np.zeros(6)
     if before and after and _cameras(before) == _cameras(frame) == _cameras(after):
         velocity = scene_velocity(moment(before), moment(frame), moment(after), samples)
-    return Keyframe(view, velocity, 0 if frame.is_deskewed else frame.pair.skew / SECOND, frame)
+    skew = 0 if frame.is_deskewed else frame.pair.skew / SECOND
+    return Keyframe(view, velocity, skew, frame, is_sweep=sweep is not None)

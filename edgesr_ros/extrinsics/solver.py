@@ -116,7 +116,7 @@ def _vote(
 def _matches(keyframes: list[Keyframe], unknowns: Array, scale: int, most: int | None) -> Matches:
     """All frames' points as one set: up to `most` of them."""
     edges, jacobians, weights = [], [], []
-    for view, velocity, skew, _, novelty in keyframes:
+    for view, velocity, skew, _, novelty, _ in keyframes:
         silhouettes = view.silhouettes.thinned(most // len(keyframes)) if most else view.silhouettes
         moved = moved_silhouettes(silhouettes, unknowns, view.lens)
         moved = moved_silhouettes(moved, -velocity * (skew + unknowns[DELAY]), view.lens)

@@ -1,7 +1,9 @@
 """Calibration files and extrinsics given as settings, which override camera infos and TF."""
 
+import math
 from dataclasses import replace
 
+from edgesr_ros.core.arrays import Array
 from edgesr_ros.core.geometry.camera import MAX_SIDE, AnyRig, CloudRig
 from edgesr_ros.core.geometry.plausibility import check_camera, check_rig
 from edgesr_ros.errors import InputError
@@ -16,6 +18,7 @@ INFO_SETTINGS = "color_info", "depth_info"
 # A calibration without a size fits an image if its principal point is within this share of the
 # image's size from the middle.
 CENTRE_TOLERANCE = 0.08
+LONGEST_MOUNT = 10.0  # metres; a LiDAR may stand farther from the camera than a depth camera can
 
 Shape = tuple[int, ...]  # an image's: height, width and any channels
 
@@ -73,6 +76,15 @@ class CalibrationFile:
         return replace(info, width=width, height=height)
 
 
+def _mount(name: str, pose: tuple[float, ...]) -> Array | None:
+    if (baseline := math.hypot(*pose[:3])) > LONGEST_MOUNT:
+        raise InputError(
+            f"The calibration is implausible: {name} puts the sensors {baseline:.3g} m apart; "
+            "give it in metres, not millimetres."
+        )
+    return pose_matrix(pose) if pose else None
+
+
 class RigOverrides:
     """Reads and checks the files once."""
 
@@ -83,9 +95,8 @@ class RigOverrides:
             CalibrationFile(path, stream, self.choices[stream]) if path else None
             for stream, path in enumerate((settings.color_info, settings.depth_info))
         ]
-        self.extrinsic = pose_matrix(settings.extrinsic) if settings.extrinsic else None
-        nominal = settings.nominal_extrinsic
-        self.nominal_extrinsic = pose_matrix(nominal) if nominal else None
+        self.extrinsic = _mount("extrinsic", settings.extrinsic)
+        self.nominal_extrinsic = _mount("nominal_extrinsic", settings.nominal_extrinsic)
         self.missing = [n for n in (*INFO_SETTINGS, "extrinsic") if not getattr(settings, n)]
 
     def place(self, rig: AnyRig | None, color: Shape | None, depth: Shape) -> Placement | None:

@@ -1,6 +1,5 @@
 """The settings as node parameters."""
 
-import math
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -20,9 +19,6 @@ from rclpy.parameter import Parameter
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.presets import FILE_SETTINGS
 from edgesr_ros.settings import SPECS, Settings, parse_settings
-
-LONGEST_MOUNT = 10.0  # metres; a LiDAR may stand farther from the camera than a depth camera can
-POSE_SETTINGS = ("extrinsic", "nominal_extrinsic")
 
 
 def declare_settings(node: Node, defaults: Mapping[str, Any]) -> Settings:
@@ -85,12 +81,6 @@ def _changed(settings: Settings, changes: dict[str, Any]) -> Settings:
     # Reading a pipe could block for ever. Unlike pathlib, os.path never raises for an odd path.
     if (path := changes.get("weights")) and not isfile(expanduser(path)):  # noqa: PTH111, PTH113
         raise InputError(f"weights is {path!r}, which is not a file; check the path.")
-    for name in changes.keys() & POSE_SETTINGS:
-        if (baseline := math.hypot(*getattr(settings, name)[:3])) > LONGEST_MOUNT:
-            raise InputError(
-                f"The calibration is implausible: {name} puts the cameras {baseline:.3g} m apart; "
-                "give it in metres, not millimetres."
-            )
     return settings
 
 

@@ -237,7 +237,7 @@ def lidar(topic, t, arrange):
         ("/tf_static", tf(("color", "lidar", RIG.depth_to_color @ LIDAR_AXES))),
         *stream(
             "/cam/image_raw",
-            image(photograph(SCENE, RIG)[0], "rgb8", t, "color"),
+            image(color, "rgb8", t, "color"),
             info(RIG.color, t),
         ),
         (topic, cloud(arrange(points), t, "lidar")),

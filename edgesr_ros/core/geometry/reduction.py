@@ -13,6 +13,7 @@ from edgesr_ros.core.runtime.jit import inlined, single, unsigned
 from edgesr_ros.core.runtime.parallel import parallel
 
 COLUMNS = 320  # at least this many stay, along the sensor's longer side
+ZONE_NOISE = 0.007  # the most that a multizone sensor is taken to have
 REDUCED_SPACING = 4.5  # pixels; a sensor that is coarse beside its colour camera stays as it is
 
 
@@ -33,6 +34,8 @@ def reduced(samples: Samples, was_exact: bool = False) -> Samples:
     """
     if (noise := wide_noise(samples.z)) < (STILL_EXACT if was_exact else EXACT):
         return samples._replace(is_exact=True)
+    if samples.is_multizone:  # what looks like its noise is the scene
+        return samples._replace(noise=min(samples.noise, single(ZONE_NOISE)))
     if (stride := detail_stride(samples)) == 1:
         return samples
     u, v, z, size = blocks = np.empty((4, *(-(-n // stride) for n in samples.z.shape)), np.float32)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 from edgesr_ros.core.arrays import Floats
 from edgesr_ros.core.runtime.jit import single
 
+MOST_ZONES = 16  # along a side
+
 
 class Pinhole(NamedTuple):
     """The output camera."""
@@ -32,6 +34,11 @@ class Samples(NamedTuple):
     noise: float = single(0)  # one deviation, as a share of z
     is_exact: bool = False  # they are a simulator's, without any noise
     stride: int = 1  # each stands for a block of this many a side of the sensor's own
+
+    @property
+    def is_multizone(self) -> bool:
+        """So coarse a sensor that each sample may lie on an object of its own."""
+        return min(self.z.shape) > 1 and max(self.z.shape) <= MOST_ZONES
 
     @property
     def sensor_lens(self) -> Pinhole:

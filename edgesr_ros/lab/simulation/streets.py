@@ -12,13 +12,14 @@ from edgesr_ros.lab.simulation.rooms import TEXTURE_SIDE, TEXTURES, Room, Solid
 from edgesr_ros.lab.simulation.shapes import random_texture
 
 SKY = 1000.0  # metres to a dome that no sensor reaches
+_DOME = Solid(BALL, (0, 0, 0), (SKY,) * 3, texture=0, texel=SKY / 100)
 
 
 def random_street(photographs: Sequence[Bytes], rng: np.random.Generator) -> Room:
     """Seen from the origin, which is as high as a small robot's camera or a car's."""
     ground = rng.uniform(0.4, 1.2) if rng.random() < 0.25 else rng.uniform(1.4, 2.1)
     solids = [
-        Solid(BALL, (0, 0, 0), (SKY,) * 3, texture=0, texel=SKY / 100),
+        _DOME,
         Solid(BOX, (0, ground + 1, 0), (SKY, 1, SKY), texture=1, texel=log_uniform(0.01, 0.2, rng)),
     ]
     makers = _house, _car, _car, _tree, _tree, _bush, _pole, _pole, _fence, _person
@@ -35,8 +36,39 @@ def random_street(photographs: Sequence[Bytes], rng: np.random.Generator) -> Roo
             at, turned = place + yaw.apply(centre), yaw * Rotation.from_rotvec(turn)
             texture = 2 + (paint + other_paint) % (TEXTURES - 2)
             solids.append(Solid(kind, at, sizes, turned.as_rotvec(), texture, texel))
+    return _under_the_sun(solids, photographs, 0.15, rng)
+
+
+def random_yard(photographs: Sequence[Bytes], view: float, rng: np.random.Generator) -> Room:
+    """Boards, posts and railings before the sky or a wall. `view` is half its width, in radians."""
+    solids, near = [_DOME], log_uniform(1.2, 15, rng)
+    if rng.random() < 0.4:
+        far, turn = near * log_uniform(2, 8, rng), (rng.normal(0, 0.2), rng.normal(0, 0.4), 0)
+        solids.append(Solid(BOX, (0, 0, far + 1), (9 * far, 9 * far, 1), turn, 1, far / 300))
+    for _ in range(rng.integers(1, 6)):
+        ahead = near * rng.uniform(1, 1.8)
+        unit, paint = view * ahead, int(rng.integers(1, TEXTURES))
+        centre = np.array([*rng.normal(0, 0.5 * unit, 2), ahead])
+        roll = rng.choice([0, 0, 0, np.pi / 2, rng.normal(0, 1)])
+        turn = Rotation.from_euler("yz", (rng.normal(0, rng.choice([0, 0.5])), roll))
+        count = int(rng.choice([1, 1, 2, rng.integers(3, 16)]))
+        width = unit * (
+            log_uniform(0.005, 0.6, rng) if count == 1 else log_uniform(0.008, 0.1, rng)
+        )
+        sizes = width, unit * log_uniform(0.15, 3, rng), min(width, 0.05)
+        apart, kind = 2 * width + unit * log_uniform(0.03, 0.4, rng), rng.choice([BOX, BOX, BALL])
+        for n in range(count):
+            at = centre + turn.apply((apart * (n - (count - 1) / 2), 0, 0))
+            solids.append(Solid(kind, at, sizes, turn.as_rotvec(), paint, ahead / 400))
+    return _under_the_sun(solids, photographs, 0.45, rng)
+
+
+def _under_the_sun(
+    solids: list[Solid], photographs: Sequence[Bytes], plain: float, rng: np.random.Generator
+) -> Room:
+    """`plain` is the share of the surfaces that have one colour."""
     textures = [
-        random_texture(TEXTURE_SIDE, photographs, rng, rng.random() < (0.15 if n else 0.8))
+        random_texture(TEXTURE_SIDE, photographs, rng, rng.random() < (plain if n else 0.8))
         for n in range(TEXTURES)
     ]
     if rng.random() < 0.7:  # the sky is mostly the brightest thing

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from edgesr_ros.core.arrays import Bytes, Floats
+from edgesr_ros.core.geometry.noise import LEAST_JUMP
 from edgesr_ros.core.methods.lidar.nodes import between_points, on_nodes, visibility
 from edgesr_ros.core.methods.surfaces.features import describe_sparse
 from edgesr_ros.core.methods.surfaces.grid import W, X, Y, sample_grid
@@ -32,6 +33,8 @@ from edgesr_ros.lab.training.surfaces import (
 )
 
 RIGHT_WITHIN = 0.1  # a share of the depth; far ground and foliage are never known much better
+TOO_FAR_COST = 22.0  # so that a wrong, farther surface costs about twice a wrong, nearer one
+SKY_COST = 2.5  # in the confidence's loss
 KNEE = 0.005  # the error from which the loss flattens
 WIDEST_GAP = 36  # nodes; wider ones teach nothing, as they are never filled
 REACH = 12  # nodes from a point, beyond which only the confidence is taught
@@ -72,11 +75,14 @@ def _loss(examples: Tensor, outputs: list[Tensor]) -> Tensor:
     weight = examples[:, WEIGHT].floor() * (truth > 0) * truth.clamp(0.25, 2).rsqrt()
     error = (w - truth) / (w.abs() + truth + 1e-3) * 2
     total = (weight * (0.6 * torch.log1p(error.abs() / KNEE) + 14 * error.abs())).mean()
+    # Where it cannot tell, an object should grow rather than shrink: a robot acts on free space.
+    total += TOO_FAR_COST * (weight * (-error - LEAST_JUMP).relu()).mean()
     for e, v in (error, weight), (error.mT, weight.mT):  # the normals
         tilt = (e[..., 2:] - e[..., :-2]).abs()
         total += 0.08 * (v[..., 2:].minimum(v[..., :-2]) * torch.log1p(4 * tilt / KNEE)).mean()
     is_right = (error.detach().abs() < RIGHT_WITHIN) & (truth > 0)
-    return total + binary_cross_entropy_with_logits(confidence, is_right.float(), is_scored.float())
+    costs = is_scored * torch.where(truth > 0, 1, SKY_COST)
+    return total + binary_cross_entropy_with_logits(confidence, is_right.float(), costs)
 
 
 def _make_example(source: SweepSource, rng: np.random.Generator) -> Floats:
@@ -84,7 +90,7 @@ def _make_example(source: SweepSource, rng: np.random.Generator) -> Floats:
     while True:
         color, points, truth = source.sweep(rng)
         nodes = on_nodes(points, FINE, (0, 0), (SIDE, SIDE))
-        if (known := nodes.z > 0).mean() > 0.04:
+        if (known := nodes.z > 0).mean() > 0.015:
             break
     grid, median = sample_grid(color, nodes, visibility(nodes.z))
     u, v = (grid[c] * FINE + len(color) / 2 for c in (X, Y))

@@ -10,16 +10,17 @@ from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.geometry.camera import Camera
 from edgesr_ros.core.geometry.projection import point_samples
 from edgesr_ros.core.geometry.samples import Samples
+from edgesr_ros.lab.simulation.faults import smooth_noise
 from edgesr_ros.lab.simulation.furnishing import log_uniform
 from edgesr_ros.lab.simulation.lidar import ring_rays, rosette_rays
 from edgesr_ros.lab.simulation.rooms import Room
-from edgesr_ros.lab.simulation.streets import random_street
+from edgesr_ros.lab.simulation.streets import random_street, random_yard
 from edgesr_ros.lab.simulation.tof import rigid_transform
 from edgesr_ros.lab.training.cameras import SIDE, through_lens
 from edgesr_ros.lab.training.rigs import centred_camera, with_color_faults
 from edgesr_ros.lab.training.surface_cameras import FINE, SurfaceSource
 
-SCENES = {"street": 0.68, "room": 0.22, "photograph": 0.1}
+SCENES = {"street": 0.54, "yard": 0.22, "room": 0.16, "photograph": 0.08}
 PATTERNS = {"rings": 0.72, "rosette": 0.12, "scattered": 0.06, "grid": 0.1}
 WIDER = 1.7  # the rays span this many times the view, as parallax moves some into it
 LEAST_FOCAL, ROOM_FOCAL = 110, 330  # nodes; a longer lens would see little of a room
@@ -45,7 +46,7 @@ class SweepSource(SurfaceSource):
             color, truth = self._photograph(rng, is_stepped=False)
             origin, ranges = np.zeros(3), _looked_up(truth, camera, true_rays)
         else:
-            room, pose = self._street(rng) if scene == "street" else self._room(rng)[:2]
+            room, pose = self._stage(scene, focal, rng)
             color, truth = room.render(camera, pose)
             origin = _random_mount(0.06 if scene == "room" else 0.2, rng)
             place = pose[:3] @ [*origin, 1]
@@ -54,15 +55,19 @@ class SweepSource(SurfaceSource):
                 beside = rays + rng.uniform(0.1, 0.5) / focal * rng.standard_normal(rays.shape)
                 other = room.trace(place, beside.reshape(-1, 3) @ pose[:3, :3].T)
                 ranges = np.where(other < 0.85 * ranges, other, ranges)
-        ranges = _measured(ranges.reshape(rays.shape[:2]), scene == "street", rng)
+        ranges = _measured(ranges.reshape(rays.shape[:2]), scene in ("street", "yard"), rng)
         error = Rotation.from_rotvec(rng.normal(0, rng.choice([0, 0.2, 0.4, 0.9]) / focal, 3))
         points = error.apply((origin + rays * ranges[..., None]).reshape(-1, 3))
         samples = _with_dropouts(point_samples(points, camera), color, truth, rng)
-        color = with_color_faults(through_lens(color, rng), rng, shifted=0.02)
+        color = with_color_faults(through_lens(_as_outdoors(color, rng), rng), rng, shifted=0.02)
         # `align` needs the depth as it is without colour.
         return Sweep(color * (rng.random() > 0.04), samples, truth)
 
-    def _street(self, rng: np.random.Generator) -> tuple[Room, Array]:
+    def _stage(self, kind: str, focal: float, rng: np.random.Generator) -> tuple[Room, Array]:
+        if kind == "room":
+            return self._room(rng)[:2]
+        if kind == "yard":
+            return random_yard(self._paints, SIDE / 2 / focal, rng), np.eye(4)
         yaw = rigid_transform((0, rng.normal(0, 14), 0), (0, 0, 0))
         pose = yaw @ rigid_transform((rng.normal(-2, 3), 0, rng.normal(0, 2)), (0, 0, 0))
         return random_street(self._paints, rng), pose
@@ -98,6 +103,21 @@ def _random_rays(rng: np.random.Generator) -> tuple[float, Array]:
         rays = rays @ Rotation.from_rotvec((tilt, 0, 0)).as_matrix()
     turn = rng.normal(0, (0.02, 0.02, rng.choice([0.003, 0.02, 0.02, 0.3])))
     return focal, rays @ Rotation.from_rotvec(turn).as_matrix()
+
+
+def _as_outdoors(color: Bytes, rng: np.random.Generator) -> Bytes:
+    """Dappled or in deep shade, and off in places, as things move while a LiDAR turns."""
+    shape = color.shape[:2]
+    if rng.random() < 0.5:
+        patches = smooth_noise(shape, log_uniform(1, 12, rng), rng) > rng.uniform(-0.5, 1)
+        light = log_uniform(0.25, 1, rng) * (1 - rng.uniform(0, 0.6) * patches)
+        color = (color * light[..., None]).astype(np.uint8)
+    if rng.random() < 0.4:
+        size = FINE * rng.uniform(0.3, 1.2)
+        y, x = (at + size * smooth_noise(shape, 25, rng) for at in np.indices(shape))
+        places = np.dstack([x, y]).astype(np.float32)
+        color = cv2.remap(color, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+    return color
 
 
 def _random_mount(size: float, rng: np.random.Generator) -> Array:

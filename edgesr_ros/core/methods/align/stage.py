@@ -14,7 +14,7 @@ from edgesr_ros.core.methods.align.fit import fit
 from edgesr_ros.core.methods.align.measure import Outcome, View, match, search
 from edgesr_ros.core.methods.align.mismatch import is_mismatched
 from edgesr_ros.core.methods.align.motion import UNKNOWNS, moved_samples, rigid_part
-from edgesr_ros.core.methods.align.silhouettes import find_silhouettes
+from edgesr_ros.core.methods.align.silhouettes import Silhouettes, find_silhouettes
 from edgesr_ros.core.methods.align.status import Alignment
 from edgesr_ros.core.methods.align.support import gain_of
 from edgesr_ros.core.methods.history.stage import History
@@ -62,14 +62,16 @@ def align_samples(
     memory: AlignmentMemory,
     stamp: float | None = None,
     history: History | None = None,
+    found: Silhouettes | None = None,
 ) -> tuple[Samples, AlignmentMemory]:
     """Applies the small rigid motion that puts the depth's jumps on the colour's edges.
 
     It does so only while frames show that the given calibration is wrong, so a true rig is left
-    exactly as it is. `history` tells whether the camera stands or moves.
+    exactly as it is. `history` tells whether the camera stands or moves. `found` are a LiDAR's
+    silhouettes, of which not all count.
     """
     is_still, is_moving = (history.is_still, history.motion.speed > 0) if history else (False,) * 2
-    view = View(color, find_silhouettes(samples, POINTS), samples.lens, samples.spacing)
+    view = View(color, found or find_silhouettes(samples, POINTS), samples.lens, samples.spacing)
     bias, may_jump = memory.bias, memory.bias.has_jitter and not is_still
     outcome, likelihood = _measure(view, memory, may_jump)
     w = float(view.silhouettes.w.mean()) if likelihood else memory.w
@@ -86,7 +88,10 @@ def align_samples(
     if not is_stale:
         seconds = 0 if stamp is None or memory.stamp is None else stamp - memory.stamp
         unsupported = _unsupported_for(view, motion, unsupported + seconds)
-        is_off = not likelihood and (outcome is Outcome.FAR_OFF or is_mismatched(view, motion))
+        # A true LiDAR rig outdoors looks mismatched too often for that test.
+        is_off = not likelihood and (
+            outcome is Outcome.FAR_OFF or (not found and is_mismatched(view, motion))
+        )
         change = (1 if bias.frames else PATIENCE) if is_off else -FORGIVEN
         mismatched = 0 if likelihood else min(max(mismatched + change, 0), 2 * PATIENCE)
 

@@ -8,9 +8,11 @@ from edgesr_ros.core.arrays import Bytes
 from edgesr_ros.core.geometry.noise import LEAST_JUMP, white_noise
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.methods.align.motion import moved_samples
-from edgesr_ros.core.methods.align.stage import AlignmentMemory, align_samples
+from edgesr_ros.core.methods.align.silhouettes import Silhouettes
+from edgesr_ros.core.methods.align.stage import POINTS, AlignmentMemory, align_samples
 from edgesr_ros.core.methods.edges.stage import EdgeStage, Refined
 from edgesr_ros.core.methods.lidar.nodes import between_points, on_grid, visibility, within_range
+from edgesr_ros.core.methods.lidar.silhouettes import measured_silhouettes
 from edgesr_ros.core.methods.memory import Memory, Output
 from edgesr_ros.core.methods.sensors import CAMERA
 from edgesr_ros.core.methods.surfaces.network import LIDAR_MODEL
@@ -21,7 +23,7 @@ from edgesr_ros.settings import AlgorithmSettings
 
 RING_GAP = math.radians(1.5)  # what `max_gap` counts, unless the points lie farther apart
 LEAST_CHANCE = 0.4  # of being on the right surface, for a node between points to get a depth
-REACH = 1.0  # nodes from a node to the last pixel that it gives a depth
+REACH = 1.2  # nodes from a node to the last pixel that it gives a depth
 
 
 class LidarMethod:
@@ -33,22 +35,24 @@ class LidarMethod:
     def step(self, color: Bytes, given: Samples, stamp: float | None, past: Memory) -> Output:
         aligned, alignment = given, AlignmentMemory()
         if self._settings.align:
-            _, alignment = align_samples(color, self.unguided(given), past.alignment, stamp)
+            dense, silhouettes = self.unguided(given, POINTS)
+            alignment = align_samples(color, dense, past.alignment, stamp, found=silhouettes)[1]
             aligned = moved_samples(given, alignment.applied)
         guide = alignment.guide(color)
-        refined = self._completed(guide, aligned)
+        refined = self._completed(guide, on_grid(aligned), aligned.spacing)
         result = self._edges.upsample(guide, refined, REACH)
         return Output(result, Memory(alignment=alignment), aligned, refined)
 
-    def unguided(self, points: Samples) -> Samples:
+    def unguided(self, points: Samples, most: int) -> tuple[Samples, Silhouettes]:
         """Dense, for `align`: silhouettes that the colour had placed would prove nothing."""
-        return self._completed(np.zeros((*points.shape, 3), np.uint8), points).samples
-
-    def _completed(self, color: Bytes, points: Samples) -> Refined:
         nodes = on_grid(points)
+        black = np.zeros((*points.shape, 3), np.uint8)
+        dense = self._completed(black, nodes, points.spacing).samples
+        return dense._replace(spacing=points.spacing), measured_silhouettes(dense, nodes, most)
+
+    def _completed(self, color: Bytes, nodes: Samples, spacing: float) -> Refined:
         z, confidence = self._surfaces.fit(color, nodes, visibility(nodes.z))
-        gap = 2 * self._settings.max_gap * max(RING_GAP * points.lens.fx, points.spacing)
-        gap /= nodes.spacing
+        gap = 2 * self._settings.max_gap * max(RING_GAP * nodes.lens.fx, spacing) / nodes.spacing
         is_filled = between_points(nodes.z > 0, gap) & within_range(z, nodes.z, gap)
         is_filled &= confidence > LEAST_CHANCE
         z = np.where(is_filled, z, np.float32(np.nan))

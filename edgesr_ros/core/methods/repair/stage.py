@@ -82,7 +82,7 @@ class RepairStage:
         sharpness = sharpness._replace(frames=sharpness.frames + 1)
         is_due = sharpness.probes < PROBE_PERIOD or sharpness.frames % PROBE_PERIOD == 0
         untouched = partial(Repaired, samples, np.ones_like(samples.z))
-        if sharpness.is_sharp and not is_due:
+        if samples.is_multizone or (sharpness.is_sharp and not is_due):
             return untouched(sharpness)
         channels = sample_channels(color, samples)
         cells, has_jump = suspect_cells(channels, MOST_CELLS[samples.spacing >= SPARSE])
