@@ -77,7 +77,9 @@ def _tum_frames(folder: Path, settings: Settings) -> Iterator[Shot]:
 def _shot(frame: Frame, settings: Settings) -> Shot:
     """Converts the depth to z in metres, as only the bag or the preset may know its unit."""
     if isinstance(frame.rig, CloudRig):
-        return Shot(*frame.arguments)._replace(depth=cloud_in_metres(frame.depth, settings))
+        return Shot(*frame.arguments)._replace(
+            depth=cloud_in_metres(frame.depth, frame.rig, settings)
+        )
     depth = depth_in_metres(frame.depth, settings)
     check_calibrated_size("depth", depth, frame.rig.depth)
     depth = radial_to_z(depth, frame.rig.depth) if settings.radial else depth

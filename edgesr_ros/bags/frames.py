@@ -1,7 +1,7 @@
 """Turns a bag into a stream of frames."""
 
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -18,6 +18,7 @@ from edgesr_ros.messages.calibration import CalibrationStore, Frame, decode_fram
 from edgesr_ros.messages.encoding import TF
 from edgesr_ros.messages.header import Message, stamp_of
 from edgesr_ros.messages.images import decode_depth
+from edgesr_ros.messages.own_view import EmptyCloudError
 from edgesr_ros.messages.pairing import ImagePair, Pairing
 from edgesr_ros.messages.rate_limit import RateLimiter
 from edgesr_ros.messages.topics import COLOR
@@ -44,11 +45,12 @@ class FrameReader:
     ) -> None:
         self.pairing = Pairing(settings, QUEUE_SIZE)
         self.settings = with_recorded_unit(bag, inputs, settings, chosen)
-        self._bag, self._inputs = bag, inputs
+        self._bag, self._inputs, self._has_frames = bag, inputs, False
         self._tf_topics = [name for name, topic in bag.topics.items() if topic.type == TF]
         self._truths: deque[Message] = deque(maxlen=2 * LOOK_AHEAD + 10)
         self._calibration = CalibrationStore(inputs.images, inputs.infos)
         self._calibration.configure(settings)
+        self._calibration.float_unit = settings.float_unit
         self._calibration.recorded_extrinsic = realsense.extrinsic(bag, *inputs.images)
         self._timeline = Timeline(self._calibration)
         self._preview()
@@ -62,6 +64,8 @@ class FrameReader:
 
         `as_node` adds the frames without colour, and applies `max_rate`.
         """
+        if not (as_node or self._inputs.images[COLOR]):
+            raise InputError("This needs a colour camera, and the bag has none; record its images.")
         self._check_pairing()
         items, held = self._read(also, as_node), list[Frame]()
         # Colour that is unusable from the start means a wrong topic or calibration, so refuse it.
@@ -96,15 +100,19 @@ class FrameReader:
                 if record.topic in used:
                     held += filter(is_wanted, self._take(record))
                 while len(held) > LOOK_AHEAD:
-                    yield self._frame(held.popleft())
+                    yield from self._frames([held.popleft()])
         except UnreadableBagError:
-            yield from map(self._frame, held)
+            yield from self._frames(held)
             raise
-        yield from map(self._frame, [*held, *filter(is_wanted, self.pairing.flush())])
+        yield from self._frames([*held, *filter(is_wanted, self.pairing.flush())])
         if self._bag.is_cut_short:
             raise InputError(f"The bag {self._bag.path} is cut short; copy or record it again.")
         if not (self.pairing.count or (as_node and self.pairing.depth_only)):
             raise InputError(self.pairing.explain_mismatch())
+        if not self._has_frames:
+            raise InputError(
+                "Every cloud is empty; check that the sensor is uncovered and in range."
+            )
 
     def frames(self) -> Iterator[Frame]:
         return (item for item in self.read() if isinstance(item, Frame) and item.pair.has_color)
@@ -151,10 +159,13 @@ class FrameReader:
             return self.pairing.add(self._inputs.images.index(record.topic), message, record.time)
         return []
 
-    def _frame(self, pair: ImagePair) -> Frame:
-        self._timeline.advance_to(pair, [stream.period for stream in self.pairing.streams])
-        frame = decode_frame(pair, self._calibration.locate)
-        return replace(frame, truth=self._truth_at(pair.stamp))
+    def _frames(self, pairs: Iterable[ImagePair]) -> Iterator[Frame]:
+        for pair in pairs:
+            self._timeline.advance_to(pair, [stream.period for stream in self.pairing.streams])
+            with suppress(EmptyCloudError):  # before the first one that tells the sensor's view
+                frame = decode_frame(pair, self._calibration.locate)
+                self._has_frames = True
+                yield replace(frame, truth=self._truth_at(pair.stamp))
 
     def _truth_at(self, stamp: int) -> Floats | None:
         nearest = min(self._truths, key=lambda truth: abs(stamp_of(truth) - stamp), default=None)

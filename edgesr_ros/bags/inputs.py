@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from edgesr_ros.bags import realsense
+from edgesr_ros.bags.names import depth_rank, is_named_depth, is_named_guide
 from edgesr_ros.bags.reader import Bag
 from edgesr_ros.errors import InputError
 from edgesr_ros.messages.clouds import LIVOX_CURE, is_livox_type
@@ -15,18 +16,13 @@ from edgesr_ros.messages.encoding import (
     IMAGE,
     POINT_CLOUD,
 )
-from edgesr_ros.messages.header import frame_of
-from edgesr_ros.messages.images import decode_depth, holds_depth
+from edgesr_ros.messages.header import Message, frame_of
+from edgesr_ros.messages.images import decode_depth, encoding_of, holds_depth
 from edgesr_ros.messages.topics import TRANSPORTS, info_beside, left_info, without_transport
 from edgesr_ros.settings import Settings
 
 OUTPUT_PREFIX = "/edgesr/"
 Alternatives = str | tuple[str, ...]  # one topic, or several with the preferred one first
-# Images that are 16-bit like depth, by their last two names. Some may guide it.
-_WORD = r"(?i)(?<![a-z])({})(?![a-z])[^/]*(/[^/]*)?(/data)?(/compressed\w*|/zstd)?$"
-_GUIDES = "amplitude|intensity|ir|infra|infrared|gr[ae]y|thermal|lwir|flir|lepton|boson"
-_GUIDE = re.compile(_WORD.format(_GUIDES))
-_NOT_DEPTH = re.compile(_WORD.format(f"{_GUIDES}|confidence|noise|snr|signal|nearir|reflec"))
 
 
 @dataclass(frozen=True)
@@ -80,40 +76,62 @@ def _named_depth(bag: Bag, wanted: list[str], images: Collection[str]) -> str:
 
 def _find_depth(bag: Bag, is_depth: dict[str, bool], *, needs_info: bool) -> str:
     """A depth image if there is a usable one, else disparity, and else a cloud."""
-    images = [name for name in is_depth if is_depth[name] and not _is_other_image(name)]
+    images = [name for name in is_depth if is_depth[name] and not name.startswith(OUTPUT_PREFIX)]
+    calibrated = [name for name in images if _is_info(bag, _info_topic(bag, name))]
     others = _of_type(bag, DISPARITY) or _of_type(bag, POINT_CLOUD)
-    is_usable = any(
-        not name.startswith(OUTPUT_PREFIX)
-        and (not needs_info or _is_info(bag, _info_topic(bag, name)))
-        for name in images
-    )
-    if others and not is_usable:
+    frames, has_color = {frame_of(bag.first(name)) for name in others}, not all(is_depth.values())
+
+    def is_preferred(name: str) -> bool:
+        """To the others. Beside a LiDAR alone, a 16-bit image of any name is its camera."""
+        is_same_sensor, rank = frame_of(bag.first(name)) in frames, depth_rank(name)
+        if needs_info and name not in calibrated:  # its lack is told, unless its own cloud serves
+            return "depth" in name.lower() and rank > 0 and not is_same_sensor
+        return rank > 0 or (rank == 0 and (is_same_sensor or has_color))
+
+    if others and not any(map(is_preferred, images)):
         return _only_choice(bag, "depth", others, needs_info=False)
-    if not is_usable:
-        _refuse_livox(bag, bag.topics)
+    if not any(depth_rank(name) > 0 for name in images):
+        _refuse_livox(bag, () if has_color and calibrated else bag.topics)
     _refuse_visualised_depth(bag, is_depth)
-    return _only_choice(bag, "depth", images, needs_info=needs_info)
+    best = max(map(depth_rank, images := calibrated or images), default=0)
+    choices = [name for name in images if depth_rank(name) == best]
+    return _only_choice(bag, "depth", choices, needs_info=needs_info)
 
 
 def _find_color(bag: Bag, is_depth: dict[str, bool], depth: str, needs_info: bool) -> str:
     """A colour or 8-bit image if there is one, else a 16-bit guide, and else none."""
     names = [name for name in is_depth if name != depth and not name.startswith(OUTPUT_PREFIX)]
-    # An 8-bit view of the depth is no colour image.
-    colors = [name for name in names if not (is_depth[name] or _is_named_depth(name))]
-    choices = colors or [name for name in names if is_depth[name] and _GUIDE.search(name)]
-    frame = frame_of(bag.first(depth))
-    sharing = [name for name in choices if frame and frame_of(bag.first(name)) == frame]
-    is_calibrated = any(_is_info(bag, _info_topic(bag, name)) for name in choices)
-    if sharing and not is_calibrated:  # the depth's calibration may serve it
-        return _only_choice(bag, "color", sharing, needs_info=False)
-    if colors or is_calibrated or (choices and not needs_info):
-        return _only_choice(bag, "color", choices, needs_info=needs_info)
-    return ""
+    colors = [name for name in names if not (is_depth[name] or is_named_depth(name))]
+    # An 8-bit view of the depth is no colour image, and has no info of its own.
+    misnamed = [
+        name
+        for name in names
+        if not is_depth[name] and _info_topic(bag, name) != _info_topic(bag, depth)
+    ]
+    is_image = bag.topics[depth].type in (IMAGE, COMPRESSED_IMAGE)
+    guides = [
+        name
+        for name in names
+        if is_depth[name]
+        and "16" in encoding_of(bag.first(name))
+        and (is_named_guide(name) or (depth_rank(name) == 0 and not is_image))
+    ]
+    for choices in colors, misnamed, guides:
+        if any(_is_info(bag, _info_topic(bag, name)) for name in choices) or (
+            choices and not needs_info
+        ):
+            return _only_choice(bag, "color", choices, needs_info=needs_info)
+        sharing = [name for name in choices if _has_same_pixels(bag.first(name), bag.first(depth))]
+        if sharing and choices is not misnamed:  # the depth's calibration serves it
+            return _only_choice(bag, "color", sharing, needs_info=False)
+    unplaced = colors or [name for name in guides if is_named_guide(name)]
+    return _only_choice(bag, "color", unplaced, needs_info=True) if unplaced else ""
 
 
-def _is_other_image(topic: str) -> bool:
-    is_stretched = topic.endswith("blaze_depth_map")  # over its range, so that it is not in mm
-    return is_stretched or bool(_NOT_DEPTH.search(topic.rpartition("depth")[2]))
+def _has_same_pixels(image: Message, depth: Message) -> bool:
+    """A compressed image's size is not known here, and is checked later."""
+    counts = {each.height * each.width for each in (image, depth) if hasattr(each, "height")}
+    return bool(frame_of(depth)) and frame_of(image) == frame_of(depth) and len(counts - {0}) <= 1
 
 
 def _of_type(bag: Bag, kind: str) -> list[str]:
@@ -147,7 +165,7 @@ def _color_topic_without_images(
         name
         for beside, name in by_info.items()
         if (beside == info if info else re.search("rgb|colou?r", name.lower()))
-        and not (name.startswith(OUTPUT_PREFIX) or _is_named_depth(name))
+        and not (name.startswith(OUTPUT_PREFIX) or is_named_depth(name))
     ]
     choices = wanted or (found if len(found) == 1 else [])
     return next((name for name in choices if bag.first(info or _info_topic(bag, name))), "")
@@ -168,7 +186,7 @@ def _refuse_visualised_depth(bag: Bag, is_depth: dict[str, bool]) -> None:
     is_depth = {name: is_depth[name] for name in is_depth if not name.startswith(OUTPUT_PREFIX)}
     if any(is_depth.values()):
         return
-    for name in filter(_is_named_depth, is_depth):
+    for name in filter(is_named_depth, is_depth):
         try:
             decode_depth(bag.first(name))
         except InputError as error:
@@ -179,12 +197,6 @@ def _refuse_visualised_depth(bag: Bag, is_depth: dict[str, bool]) -> None:
             "an 8-bit or coloured view holds no measurements; record the camera's own depth, or "
             "name it with --depth-topic."
         )
-
-
-def _is_named_depth(topic: str) -> bool:
-    """Looks at the topic's last two parts only, as a whole camera may be called depth_camera."""
-    names = "/".join(without_transport(topic).lower().split("/")[-2:])
-    return "depth" in names and not re.search("rgb|colou?r(?!i[sz]|ed|_?map)|depth_?cam", names)
 
 
 def _only_choice(bag: Bag, stream: str, choices: list[str], *, needs_info: bool) -> str:

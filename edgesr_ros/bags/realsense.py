@@ -55,9 +55,10 @@ def as_info(message: Message) -> Message:
 
 
 def depth_unit(bag: Bag, depth_topic: str) -> float | None:
-    match = _IMAGE_TOPIC.fullmatch(depth_topic)
-    for name in ("Depth Units", "Depth_Units") if match else ():
-        if match and (option := bag.first(f"{match['sensor']}/option/{name}/value")):
+    if not (match := _IMAGE_TOPIC.fullmatch(depth_topic)):
+        return None
+    for name in "Depth Units", "Depth_Units":
+        if option := bag.first(f"{match['sensor']}/option/{name}/value"):
             with _fields(option):
                 return float(f"{float(option.data):.6g}")
     return None

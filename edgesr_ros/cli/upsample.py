@@ -103,13 +103,16 @@ def _folders(
     else:
         pairs, unmatched = match_names(*inputs)
         job = PlainJob(pairs, settings)
-    sources = [*inputs, *files, *job.pairs[0][1:]]
+    # One file of each folder that the images really lie in, which links may make another.
+    homes = {path.resolve().parent: path for pair in job.pairs for path in pair[1:]}
+    sources = [*inputs, *files, *homes.values()]
     planned = {out / job.depth_file(n) for n in range(len(job.pairs))}
+    own_folders = {path.parent for path in planned} | ({out / "rgb"} if len(inputs) == 1 else set())
     planned |= {path / f"{pair.name}.png" for path in extras.values() for pair in job.pairs}
     for path in out, *extras.values():
         if path.suffix.lower() == ".png":
             raise InputError(f"{path} is to be a folder, as the input is; name it without .png.")
-        others = [out / "rgb", out / "depth", *(x for x in extras.values() if x != path)]
+        others = [*own_folders, *(x for x in extras.values() if x != path)]
         if path != out and any(x.resolve().is_relative_to(path.resolve()) for x in others):
             raise InputError(f"{path} would hold another output; give each a folder of its own.")
         marker = "depth.txt" if path == out and len(inputs) == 1 else _earlier_output(path, planned)

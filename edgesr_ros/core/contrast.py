@@ -22,7 +22,11 @@ class Contrast(NamedTuple):
 def scaled_guide(counts: Array, last: Contrast | None) -> tuple[Bytes, Contrast]:
     """A stream's contrast changes slowly, unless the last one would leave the image blank."""
     step = round((counts.size / PROBES) ** 0.5) or 1
-    low, middle, high = np.quantile(counts[::step, ::step], [CLIPPED, 0.5, 1 - CLIPPED]).tolist()
+    probes = counts[::step, ::step]
+    # The ends of the range are borders, telemetry and saturation, which may be many pixels.
+    is_scene = (probes > 0) & (probes < 65535)
+    probes = probes[is_scene] if is_scene.any() and np.ptp(probes[is_scene]) else probes
+    low, middle, high = np.quantile(probes, [CLIPPED, 0.5, 1 - CLIPPED]).tolist()
     high = max(high, low + LEAST_SPAN)
     if last:
         span = last.high - last.low

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from edgesr_ros.core.arrays import Array, Floats
-from edgesr_ros.core.geometry.camera import Camera, check_size
+from edgesr_ros.core.arrays import Array, Floats, Mask
+from edgesr_ros.core.geometry.camera import Camera, CloudRig, check_size
+from edgesr_ros.core.geometry.cloud import transformed
 from edgesr_ros.core.geometry.lattice import MAX_RATIO, WIDEST_SPACING
 from edgesr_ros.errors import InputError
 from edgesr_ros.settings import AlgorithmSettings
@@ -60,7 +61,7 @@ def _looks_like_millimetres(depth: Floats) -> bool:
     return not (has_object or is_clipped or abs(level / FAR_PLANE - 1) < 0.02)
 
 
-def cloud_in_metres(cloud: Array, settings: AlgorithmSettings) -> Floats:
+def cloud_in_metres(cloud: Array, rig: CloudRig, settings: AlgorithmSettings) -> Floats:
     """(rows, columns, 3), with NaN for no return. An unorganised cloud is one row."""
     cloud = np.asarray(np.ma.filled(cloud, 0))
     if cloud.dtype.kind != "f" or cloud.ndim not in (2, 3) or cloud.shape[-1] != 3:
@@ -71,20 +72,34 @@ def cloud_in_metres(cloud: Array, settings: AlgorithmSettings) -> Floats:
     check_point_count(cloud.size // 3)
     with np.errstate(over="ignore", invalid="ignore"):
         points = (cloud if cloud.ndim == 3 else cloud[None]).astype(np.float32, order="C")
-        squares = np.einsum("ijk,ijk->ij", points, points)
-    is_return = (squares > 0) & (squares < 1e24)
-    points[~is_return] = np.nan
+    points[~is_return(points)] = np.nan
     if settings.float_unit != "auto":
         return points * np.float32(settings.float_unit)
-    if (
-        np.count_nonzero(is_return & (squares < FARTHEST_RETURN**2))
-        < LEAST_NEAR_SHARE * is_return.sum()
-    ):
+    # From the camera, as the origin of a frame such as odom may be far away.
+    probes = points.reshape(-1, 3)[:: points.size // 3000 + 1]
+    distances = np.linalg.norm(transformed(probes, rig.depth_to_color), axis=1)
+    if np.sum(distances < FARTHEST_RETURN) < LEAST_NEAR_SHARE * np.sum(distances > 0):
         raise InputError(
-            f"The cloud's points are about {np.sqrt(np.median(squares[is_return])):.4g} away, "
-            "which looks like millimetres; set float_unit to 0.001, or to 1 if it is metres."
+            f"The cloud's points are about {np.nanmedian(distances):.4g} away, which looks like "
+            "millimetres; set float_unit to 0.001, or to 1 if it really is metres."
         )
     return points
+
+
+def is_return(points: Floats) -> Mask:
+    """Not NaN and not the origin; nor, in a frame away from the sensor, the sensor's own place."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        squares = np.einsum("...k,...k->...", points, points)
+    is_real, flat = (squares > 0) & (squares < 1e24), squares.ravel()
+    # That place shows as one point that repeats, as no measured one does more than twice.
+    repeats = np.flatnonzero(
+        (flat[2:] == flat[1:-1]) & (flat[2:] == flat[:-2]) & is_real.ravel()[2:]
+    )
+    if len(repeats):
+        run = points.reshape(-1, 3)[repeats[len(repeats) // 2] :][:3]
+        is_same = (points == run[0]).all(axis=-1)
+        is_real &= ~is_same | (run != run[0]).any() | is_same.all()
+    return is_real
 
 
 def check_point_count(count: int) -> None:

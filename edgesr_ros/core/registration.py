@@ -15,7 +15,7 @@ from edgesr_ros.core.geometry.lens import radial_to_z
 from edgesr_ros.core.geometry.organised import SensorGrid, find_grid, grid_cloud_samples
 from edgesr_ros.core.geometry.projection import grid_samples, rig_samples
 from edgesr_ros.core.geometry.rectify import rectify
-from edgesr_ros.core.geometry.samples import Samples
+from edgesr_ros.core.geometry.samples import MOST_ZONES, Samples
 from edgesr_ros.core.geometry.scattered import scattered_samples
 from edgesr_ros.core.inputs import (
     check_calibrated_size,
@@ -32,6 +32,7 @@ from edgesr_ros.errors import InputError
 from edgesr_ros.settings import AlgorithmSettings
 
 ZONES = 3, 64  # along a multizone sensor's side
+ZONES_VIEW = 0.8  # radians that such a sensor usually spans
 _NOTHING_KNOWN = Intake()
 
 
@@ -109,9 +110,12 @@ def _of_image(color: Bytes, depth: Array, rig: Rig, settings: AlgorithmSettings)
 def _of_cloud(
     color: Bytes, cloud: Array, rig: CloudRig, settings: AlgorithmSettings, last: SensorGrid | None
 ) -> Registered:
-    points = transformed(cloud_in_metres(cloud, settings), rig.depth_to_color)
+    points = transformed(cloud_in_metres(cloud, rig, settings), rig.depth_to_color)
     if not (grid := find_grid(points, last)):
-        camera = output_camera(rig.color, settings.output_scale)
+        # A multizone sensor's output keeps its size in a frame that has too few returns.
+        ratio = rig.color.k[0, 0] * ZONES_VIEW / max(*points.shape[:2], 1)
+        ratio *= max(points.shape[:2]) <= MOST_ZONES
+        camera = output_camera(rig.color, _supported_scale(settings, ratio, points.shape[:2]))
         sweep = points.reshape(-1, 3)
         return Registered(color, scattered_samples(sweep, camera), camera, 1, sweep=sweep)
     ratio = Rig(rig.color, grid.pinhole(), np.eye(4)).spacing

@@ -102,7 +102,8 @@ def _keyframe(*window: Frame | None, settings: Settings) -> Keyframe | None:
         grey = cv2.cvtColor(registered(each).color, cv2.COLOR_RGB2GRAY)
         return Moment(grey, (each.pair.stamp - frame.pair.stamp) / SECOND)
 
-    color, samples, _, _, _, sweep, _ = registered(frame)
+    found = registered(frame)
+    color, samples, sweep = found.color, found.samples, found.sweep
     if sweep is None:
         silhouettes = find_silhouettes(samples, POINTS)
     else:

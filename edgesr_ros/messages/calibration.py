@@ -1,5 +1,6 @@
 """Keeps the camera infos and transforms, and makes a `Frame` of each pair of images."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -18,7 +19,7 @@ from edgesr_ros.messages.header import SECOND, Message, frame_of, placeholder_im
 from edgesr_ros.messages.images import decode_color, decode_depth, is_disparity
 from edgesr_ros.messages.infos import InfoHistory
 from edgesr_ros.messages.overrides import INFO_SETTINGS, RigOverrides, Shape
-from edgesr_ros.messages.own_view import view_of_cloud
+from edgesr_ros.messages.own_view import CloudView, view_of_cloud
 from edgesr_ros.messages.pairing import ImagePair
 from edgesr_ros.messages.placement import Placement as Placement
 from edgesr_ros.messages.placement import place, place_cloud
@@ -28,6 +29,10 @@ from edgesr_ros.messages.transforms import TransformTree
 from edgesr_ros.settings import RigSettings
 
 IDENTITY_TOLERANCE = 1e-6  # rounding error of a chain of transforms that cancel out
+UNFIT_GUIDE = (
+    "The amplitude image is left out, as the cloud's frame shows it mirrored, turned or from "
+    "elsewhere; publish the sensor's optical frame in TF, or use its depth image."
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,7 @@ class CalibrationStore:
     def __init__(self, image_topics: tuple[str, str], info_topics: tuple[str, str]) -> None:
         self.transforms = TransformTree()
         self.recorded_extrinsic: Array | None = None
+        self.float_unit: float | str = "auto"
         self.image_topics, self.info_topics = image_topics, info_topics
         self.infos = InfoHistory(), InfoHistory()
         self._has_seen_color = False
@@ -65,7 +71,7 @@ class CalibrationStore:
     def configure(self, settings: RigSettings) -> None:
         self._overrides = RigOverrides(settings)
         self._compressed_shapes: dict[int, Shape] = {}
-        self._cloud_views: dict[tuple[object, ...], tuple[Camera, str]] = {}
+        self._cloud_view: CloudView | None = None
 
     def expects_info(self, pair: ImagePair) -> bool:
         """Whether an image arrived before its own info, which may bring a new calibration."""
@@ -99,7 +105,9 @@ class CalibrationStore:
         extrinsic, cautions = self._extrinsic(color_frame, depth_frame, pair.stamp)
         rectified = self._rectified(pair, color, depth)
         if is_cloud(pair.depth):
-            motion = sweep_motion(self.transforms, pair, (color_frame, depth_frame), extrinsic)
+            motion = sweep_motion(
+                self.transforms, pair, (color_frame, depth_frame), extrinsic, self._unit
+            )
             placement = replace(place_cloud(color, rectified[COLOR], extrinsic), motion=motion)
         else:
             placement = place((color, depth), rectified, extrinsic)
@@ -116,16 +124,22 @@ class CalibrationStore:
             camera = camera_from_info(info, is_rectified=self._rectified(pair, info, info)[DEPTH])
             rig = Rig(camera.rectified(), camera, np.eye(4))
             return Placement(rig, frame, check_camera("depth", camera), is_own_view=True)
-        has_guide, size = self._has_seen_color, sorted((depth.height, depth.width))
-        if has_guide and sorted((self._shape(COLOR, pair.color) or ())[:2]) != size:
+        has_guide, count = self._has_seen_color, depth.height * depth.width
+        if has_guide and count and math.prod((self._shape(COLOR, pair.color) or ())[:2]) != count:
             return None
-        if (key := (own, *size, has_guide)) not in self._cloud_views:
-            self._cloud_views = {key: view_of_cloud(depth, self.transforms, has_guide=has_guide)}
-        camera, frame = self._cloud_views[key]
-        if has_guide and frame_of(pair.color) not in (own, frame):
+        view = view_of_cloud(depth, self.transforms, self._unit, has_guide, self._cloud_view)
+        if has_guide and frame_of(pair.color) not in (own, view.frame):
             return None
-        mount = self.transforms.lookup(frame, own, pair.stamp)
-        return Placement(CloudRig(camera, mount), frame, is_own_view=not has_guide)
+        self._cloud_view, mount = view, self.transforms.lookup(view.frame, own, pair.stamp)
+        cautions = (UNFIT_GUIDE,) if has_guide and not view.fits_guide else ()
+        return Placement(
+            CloudRig(view.camera, mount), view.frame, cautions, is_own_view=not view.fits_guide
+        )
+
+    @property
+    def _unit(self) -> float:
+        """Of a cloud, in metres."""
+        return 1.0 if self.float_unit == "auto" else float(self.float_unit)
 
     def _rectified(self, pair: ImagePair, *infos: CameraInfo) -> tuple[bool, bool]:
         color, depth = self._overrides.choices
@@ -209,6 +223,8 @@ def decode_frame(
         except InputError as error:
             color_fault = str(error)
     placement = locate(pair.without_color() if color_fault else pair)
+    if placement.is_own_view:
+        color, pair = None, pair.without_color()
     if color is not None:
         color_fault = size_mismatch("colour", color, placement.rig.color)
     if color is None or color_fault:

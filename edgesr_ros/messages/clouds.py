@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Floats
-from edgesr_ros.core.inputs import check_point_count
+from edgesr_ros.core.inputs import check_point_count, is_return
 from edgesr_ros.errors import InputError
 from edgesr_ros.messages.header import SECOND, Message, stamp_of
 
@@ -44,19 +44,17 @@ def point_times(message: Message) -> Floats | None:
     Drivers count seconds or nanoseconds, from the stamp or from their clock's start.
     """
     fields = [f for f in message.fields if f.name in _TIME_FIELDS and f.datatype in _TYPES]
-    points = decode_cloud(message)
-    is_return = np.einsum("ijk,ijk->ij", points, points) > 0
-    if not (fields and is_return.any()):
+    if not (fields and (is_real := is_return(decode_cloud(message))).any()):
         return None
     values = _values(message, fields[0])
-    first, last = float(values[is_return].min()), float(values[is_return].max())
+    first, last = float(values[is_real].min()), float(values[is_real].max())
     unit = 1 if values.dtype.kind == "f" and last - first < LONGEST_SWEEP else 1 / SECOND
     if not 0 < unit * (last - first) < LONGEST_SWEEP:
         return None
     # On another clock than the stamp's, the sweep is taken to begin at the stamp.
     starts = 0, stamp_of(message) / SECOND, unit * first
     start = next(each for each in starts if abs(unit * first - each) < LONGEST_SWEEP)
-    return (unit * np.where(is_return, values.astype(float), first) - start).astype(np.float32)
+    return (unit * np.where(is_real, values.astype(float), first) - start).astype(np.float32)
 
 
 def _values(message: Message, field: Message) -> Array:

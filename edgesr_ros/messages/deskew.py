@@ -25,9 +25,12 @@ class SweepMotion(NamedTuple):
 
 
 def sweep_motion(
-    tree: TransformTree, pair: ImagePair, frames: tuple[str, str], extrinsic: Array
+    tree: TransformTree, pair: ImagePair, frames: tuple[str, str], extrinsic: Array, unit: float
 ) -> SweepMotion | None:
-    """None if TF shows no motion or does not know it. `frames` are the colour's and the cloud's."""
+    """None if TF shows no motion or does not know it. `frames` are the colour's and the cloud's.
+
+    `unit` is the cloud's, in metres.
+    """
     # With `extrinsic` set, TF may know the camera alone.
     frame, mount = (frames[1], np.eye(4)) if tree.knows(frames[1]) else (frames[0], extrinsic)
     if not (world := tree.fixed_frame(frame)):
@@ -46,6 +49,7 @@ def sweep_motion(
     poses = np.linalg.inv(now) @ then
     if np.abs(poses - np.eye(4)).max() < LEAST_MOTION:
         return None
+    poses[:, :3, 3] /= unit
     return SweepMotion(poses, (times - first) * np.float32((len(knots) - 1) / (last - first or 1)))
 
 

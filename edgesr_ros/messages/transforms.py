@@ -136,7 +136,9 @@ class TransformTree:
     def fixed_frame(self, frame: str) -> str:
         """The one in which `frame` moves smoothly: odom, since map jumps. Empty if it stands."""
         ancestry = self._ancestry(frame)
-        end = next((n for n, name in enumerate(ancestry) if "odom" in name), len(ancestry) - 1)
+        end = max(
+            (n for n, name in enumerate(ancestry) if "odom" in name), default=len(ancestry) - 1
+        )
         is_moving = any(self._links[name].is_moving for name in ancestry[:end])
         return ancestry[end] if is_moving else ""
 

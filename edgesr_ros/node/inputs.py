@@ -44,6 +44,7 @@ class NodeInputs:
         self._changed = Condition()  # guards the calibration, which the worker reads
         self._calibration = CalibrationStore(topics.images, topics.infos)
         self._calibration.configure(settings)
+        self._calibration.float_unit = settings.float_unit
         self._settings, self.pairing = settings, Pairing(settings, QUEUE_SIZE)
         self._tf = self._subscribe_to_tf()
         self.infos = [
@@ -65,7 +66,7 @@ class NodeInputs:
                 self._calibration.configure(settings)
         if any(getattr(settings, n) != getattr(self._settings, n) for n in PAIRING_SETTINGS):
             self.pairing = Pairing(settings, QUEUE_SIZE)
-        self._settings = settings
+        self._settings, self._calibration.float_unit = settings, settings.float_unit
 
     def update(self, *, reads_images: bool) -> None:
         """The calibration is always read, so that it is current when images are wanted again."""

@@ -18,7 +18,7 @@ from edgesr_ros.offline import tum
 from edgesr_ros.offline.loading import ImageFileReader
 from edgesr_ros.offline.matching import NamedPair
 from edgesr_ros.offline.upsampling import UNIT_CURE, FileUpsampler, extra_image
-from edgesr_ros.offline.workspace import Workspace, open_workspace
+from edgesr_ros.offline.workspace import open_workspace
 from edgesr_ros.settings import AlgorithmSettings, Settings
 from edgesr_ros.upsampler import Upsampler
 
@@ -30,7 +30,7 @@ class FolderJob(Protocol):
     lead_in: int
 
     def depth_file(self, n: int) -> Path:
-        """Within OUT. It is written last, so it tells that its frame is finished."""
+        """Within OUT."""
 
     def upsample(self, n: int) -> tuple[Result, dict[Path, bytes]]:
         """And the frame's files in OUT."""
@@ -51,25 +51,19 @@ def run_job(
 ) -> int:
     """Returns how many frames an earlier run had finished. `record` tells this run from others."""
     with open_workspace(out, record | {"extras": sorted(extras)}) as workspace:
-
-        def extra_files(n: int) -> dict[str, Path]:
-            return {x: workspace.path(Path(f"{job.pairs[n].name}.png"), x) for x in extras}
-
-        is_done = [
-            Workspace.is_current(
-                [workspace.path(job.depth_file(n)), *extra_files(n).values()], pair[1:]
-            )
-            for n, pair in enumerate(job.pairs)
-        ]
+        is_done = workspace.keep_finished(job.pairs)
         earlier = sum(is_done)
         try:
             for n in range(len(is_done)):
                 if not all(is_done[n : n + job.lead_in + 1]):
                     result, files = job.upsample(n)
-                    contents = {p: extra_image(x, result) for x, p in extra_files(n).items()}
+                if not is_done[n]:
+                    name = Path(f"{job.pairs[n].name}.png")
+                    contents = {workspace.path(name, x): extra_image(x, result) for x in extras}
                     contents |= {workspace.path(name): content for name, content in files.items()}
-                    for path, content in () if is_done[n] else contents.items():
+                    for path, content in contents.items():
                         workspace.write(path, content)
+                    workspace.note_finished(job.pairs[n], contents)
                 is_done[n] = True
                 advance()
                 if stop.is_set() and not all(is_done):

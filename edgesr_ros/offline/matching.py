@@ -1,12 +1,13 @@
 """Pairs the files of a colour folder and a depth folder by their names."""
 
+import glob
 from pathlib import Path
 from typing import NamedTuple
 
 from edgesr_ros.errors import InputError
 
-COLOR_SUFFIXES = ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".ppm", ".pgm", ".webp"
-DEPTH_SUFFIXES = ".png", ".tif", ".tiff", ".pgm", ".npy"
+_COLOR_SUFFIXES = ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".ppm", ".pgm", ".webp"
+_DEPTH_SUFFIXES = ".png", ".tif", ".tiff", ".pgm", ".npy"
 
 
 class NamedPair(NamedTuple):
@@ -20,7 +21,10 @@ def match_names(color_folder: Path, depth_folder: Path) -> tuple[list[NamedPair]
     outer, inner = sorted(folder.resolve() for folder in (color_folder, depth_folder))
     if inner.is_relative_to(outer):
         raise InputError(f"{color_folder} and {depth_folder} overlap; give two separate folders.")
-    colors, depths = _by_name(color_folder, COLOR_SUFFIXES), _by_name(depth_folder, DEPTH_SUFFIXES)
+    colors, depths = (
+        _by_name(color_folder, _COLOR_SUFFIXES),
+        _by_name(depth_folder, _DEPTH_SUFFIXES),
+    )
     pairs = [NamedPair(name, colors[name], depths[name]) for name in sorted(colors.keys() & depths)]
     if not pairs:
         raise InputError(
@@ -35,10 +39,9 @@ def match_names(color_folder: Path, depth_folder: Path) -> tuple[list[NamedPair]
 
 def _by_name(folder: Path, suffixes: tuple[str, ...]) -> dict[str, Path]:
     files: dict[str, Path] = {}
-    for path in sorted(folder.rglob("*")):
-        inner = path.relative_to(folder)
-        is_hidden = any(part.startswith(".") for part in inner.parts)  # as macOS's ._0001.png
-        if is_hidden or path.suffix.lower() not in suffixes or not path.is_file():
+    # Unlike pathlib, it follows linked folders, and leaves out hidden files such as ._0001.png.
+    for inner in map(Path, sorted(glob.glob("**", root_dir=folder, recursive=True))):  # noqa: PTH207
+        if (path := folder / inner).suffix.lower() not in suffixes or not path.is_file():
             continue
         if (first := files.setdefault(inner.with_suffix("").as_posix(), path)) != path:
             raise InputError(f"{first} and {path} have one name; remove one of them.")

@@ -4,7 +4,7 @@ import json
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from itertools import count
+from itertools import chain, compress, count
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,10 @@ from filelock import FileLock, Timeout
 
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.output import staged
+from edgesr_ros.offline.matching import NamedPair
 
 FORMAT_VERSION = 1
-_OWN = ".edgesr"  # in the workspace: the run's record, its lock, and the other outputs
+_OWN = ".edgesr"  # in the workspace: the run's record, its journal, its lock, and the other outputs
 
 
 class Workspace:
@@ -32,14 +33,26 @@ class Workspace:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(path)
 
-    @staticmethod
-    def is_current(outputs: Iterable[Path], inputs: Iterable[Path]) -> bool:
-        """False if one is missing, or older than an input that has since been mended."""
-        try:
-            oldest = min(path.stat().st_mtime_ns for path in outputs)
-            return all(path.stat().st_mtime_ns <= oldest for path in inputs)
-        except OSError:
-            return False
+    def note_finished(self, pair: NamedPair, files: Iterable[Path]) -> None:
+        names = [path.relative_to(self.folder).as_posix() for path in files]
+        with (self.folder / _OWN / "frames").open("a") as journal:
+            journal.write(f"\n{json.dumps([_state(pair), names])}")
+
+    def keep_finished(self, pairs: list[NamedPair]) -> list[bool]:
+        """Which are finished. The files of inputs that have since changed or gone are removed."""
+        written: dict[str, list[Path]] = {}
+        with suppress(FileNotFoundError):
+            for line in (self.folder / _OWN / "frames").read_text().splitlines():
+                with suppress(ValueError):  # a kill may have cut it short
+                    state, names = json.loads(line)
+                    written[state] = [self.folder / name for name in names]
+        found = [written.get(_state(pair), []) for pair in pairs]
+        is_done = [bool(files) and all(map(Path.is_file, files)) for files in found]
+        kept = set(chain.from_iterable(compress(found, is_done)))
+        for path in set(self.folder.rglob("*")) - kept:
+            if path.is_file() and path.parent != self.folder / _OWN:
+                path.unlink()
+        return is_done
 
     def finish(self, out: Path, extras: Mapping[str, Path]) -> None:
         for extra, target in extras.items():
@@ -75,6 +88,13 @@ def open_workspace(out: Path, run: dict[str, Any]) -> Iterator[Workspace]:
         raise InputError(
             f"Cannot write {out} ({error}); free space or choose another place."
         ) from error
+
+
+def _state(pair: NamedPair) -> str:
+    """It changes with either file."""
+    with suppress(OSError):
+        return repr([pair.name, *((s.st_size, s.st_mtime_ns) for s in map(Path.stat, pair[1:]))])
+    return ""
 
 
 def _record_in(folder: Path) -> str:

@@ -122,13 +122,14 @@ class RecordingLog:
         body = Body(read_mask(settings.mask)) if settings.mask else None
         figures = [figures_of(sample, settings, body) for sample in samples]
         periods = [(b - a) / 1e6 for a, b in pairwise(self._stamps) if b > a]
+        last = samples[-1]
         facts = Facts(
             mean_figures(figures),
             self.corrections,
             time=median(row["time ms"] for row in self.frames),
             period=median(periods or [math.nan]),
             skew=median(abs(row["skew ms"]) for row in self.frames),
-            spacing=sample_spacing(samples[-1].result),
+            spacing=math.inf if last.frame.is_own_view else sample_spacing(last.result),
             output_scale=settings.output_scale,
         )
         verdict = judge(facts)

@@ -166,6 +166,19 @@ def test_a_cloud_alone_is_seen_from_the_optical_frame_that_tf_has(edgesr):
     assert_is_own_view(replayed(edgesr, records)[0], "optical")
 
 
+def test_empty_clouds_do_not_end_a_replay_without_colour(edgesr):
+    frames = enumerate([np.nan * POINTS, POINTS, POINTS[:0, :0], POINTS])
+    records = [("/cloud", START + n, cloud(x, START + n * PERIOD, "depth")) for n, x in frames]
+    assert "Wrote 3 frames" in replayed(edgesr, records)[1]
+
+
+def test_a_guide_that_the_clouds_frame_shows_upside_down_is_left_out(edgesr):
+    amplitude = image((900 / DEPTH**2).astype(np.uint16), "mono16", START, "sick")
+    points = cloud(POINTS * (-1, -1, 1), START, "sick")
+    out, printed = replayed(edgesr, [("/points", START, points), ("/intensity", START, amplitude)])
+    assert "amplitude image is left out" in printed and np.nanmin(pixels_of(out[OUTPUT])) > 0.99
+
+
 def realsense_db3(is_compressed):
     """As librealsense's ros2_writer.cpp writes it, with a depth unit of a tenth of a millimetre."""
     rig = make_rig(size=(160, 120))

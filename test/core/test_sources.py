@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from analytic import Panel, directions, ground_truth, make_rig, photograph
+from analytic import Panel, beams, directions, ground_truth, make_rig, photograph
 
 from edgesr_ros import Camera, CloudRig, Rig, Upsampler
 from edgesr_ros.core.geometry.cloud import points_of
@@ -50,6 +50,22 @@ def test_points_in_no_order_are_no_grid():
     assert find_grid(shuffled.reshape(points.shape)) is None
 
 
+def test_one_sweep_that_looks_like_a_camera_loses_no_later_obstacle():
+    rig, upsample = make_rig(), Upsampler(device="cpu")
+    rays = beams(np.linspace(20, -20, 64)[:, None], np.linspace(-180, 180, 512))
+    for n, points in enumerate([np.where(rays[..., 2:] > 0.8, 3 * rays, np.nan), 3 * rays]):
+        result = upsample(None, points, CloudRig(rig.color, np.eye(4)), n / 10)
+    assert np.count_nonzero(result.obstacles()[:, 2] < -1) > 5000
+
+
+def test_holes_at_the_sensors_place_are_no_obstacle_far_from_the_frames_origin(upsample):
+    rig, odom = make_rig(), rigid_transform((0, 0, 0), (300, 0, 0))
+    points = points_of(photograph(SCENE, rig)[1], rig.depth)
+    points[:20] = 0
+    far_rig = CloudRig(rig.color, rig.depth_to_color @ np.linalg.inv(odom))
+    assert upsample(None, points + odom[:3, 3], far_rig).obstacles()[:, 2].min() > 0.98
+
+
 def thermal(low=29300, high=30065):
     rig = make_rig(ratio=6)
     color, depth = photograph(SCENE, rig)
@@ -59,6 +75,7 @@ def thermal(low=29300, high=30065):
 
 def test_a_thermal_image_guides_as_well_as_a_colour_image(upsample):
     counts, depth, rig = thermal()
+    counts[:9] = 0  # telemetry, or a rectified image's border
     results = upsample(counts, depth, rig), upsample(photograph(SCENE, rig)[0], depth, rig)
     truth = ground_truth(SCENE, rig, results[0].camera)[0]
     wrong = [np.count_nonzero(np.abs(result.depth - truth) > 0.1) for result in results]

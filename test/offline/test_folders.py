@@ -1,5 +1,6 @@
 """Pairs of folders, their other outputs, and going on where a run was stopped."""
 
+import os
 import signal
 from pathlib import Path
 
@@ -87,6 +88,16 @@ def test_a_bad_file_is_named_and_the_run_goes_on_once_it_is_mended(edgesr):
     assert "b.1.png" in edgesr("upsample", "in/rgb", "in/depth", "out", fails=True)
     path.write_bytes(content)
     assert "had finished 1" in edgesr("upsample", "in/rgb", "in/depth", "out")
+
+
+def test_inputs_that_have_changed_or_gone_leave_no_stale_output(edgesr, reads):
+    edgesr("upsample", "in/rgb", "in/depth", "out", fails=True)
+    Path("in/depth/a.png").unlink()
+    cv2.imwrite("in/depth/b.1.png", 2 * millimetres(DEPTH))
+    os.utime("in/depth/b.1.png", (1, 1))
+    edgesr("upsample", "in/rgb", "in/depth", "out")
+    assert files("out").keys() == {"b.1.png", "more/c.png"}
+    assert_shows_scene(cv2.imread("out/b.1.png", -1) / 2000)
 
 
 @pytest.mark.parametrize(

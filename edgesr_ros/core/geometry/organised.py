@@ -17,10 +17,13 @@ from edgesr_ros.core.geometry.noise import white_noise
 from edgesr_ros.core.geometry.projection import point_samples
 from edgesr_ros.core.geometry.samples import Samples
 
-PROBES, LEAST_PROBES = 1500, 12
+PROBES, LEAST_PROBES = 1500, 8
 LARGEST_RESIDUAL = 0.03  # of the grid's side; points in any other order leave about 0.3
 OBLONG = 1.6  # a LiDAR's rings lie farther apart than this times its firings
-BEHIND = 0.02  # of the points; with more behind the camera, the sensor spins
+BEHIND = -0.05  # metres; a sensor with any point farther back than this spins
+WIDEST_RAY = 1.2  # on the plane z = 1; farther out, no polynomial follows a wide or turned lens
+WIDEST_SENSOR = 2.2  # half its side in focal lengths; a spinning one has 3.1
+FEW = 0.25  # of the points; a frame with fewer may be too empty to show its grid
 SAME_PITCH = 0.03  # how far a stream's may seem to vary with its scene
 RIDGE = 1e-4  # keeps the lens and the parallax at 0 where a scene does not show them
 _KNOTS = 17  # per side, at which the lens's spread is evaluated
@@ -58,7 +61,7 @@ class SensorGrid(NamedTuple):
 
 def find_grid(points: Floats, last: SensorGrid | None = None) -> SensorGrid | None:
     """None unless (rows, columns, 3) points are a camera's. `last` is the previous frame's."""
-    if min(points.shape[:2]) < 2:
+    if min(points.shape[:2]) < 2 or (points[..., 2] < BEHIND).any():
         return None
     last = last if last and math.prod(last.shape) * 3 == points.size else None
     # pmd's driver exchanges the width and the height.
@@ -67,7 +70,7 @@ def find_grid(points: Floats, last: SensorGrid | None = None) -> SensorGrid | No
             change = np.abs(found.jacobian - (last or found).jacobian).max()
             is_same = change < SAME_PITCH * np.abs(found.jacobian).max()
             return found._replace(jacobian=(last or found).jacobian) if is_same else found
-    return last
+    return last if np.isfinite(points[..., 2]).mean() < FEW else None
 
 
 def grid_cloud_samples(points: Floats, grid: SensorGrid, camera: Camera) -> Samples:
@@ -90,19 +93,21 @@ def grid_cloud_samples(points: Floats, grid: SensorGrid, camera: Camera) -> Samp
 
 def _fit(points: Floats) -> SensorGrid | None:
     (height, width), side = points.shape[:2], max(points.shape[:2])
-    known = np.flatnonzero(np.isfinite(points[..., 2]))
+    known = np.flatnonzero(points[..., 2] > 0)
     rows, columns = np.divmod(known[:: len(known) // PROBES + 1], width)
     x, y, z = points[rows, columns].T.astype(float)
-    if len(z) < LEAST_PROBES or np.mean(z <= 0) > BEHIND or _is_sparse(points, rows, columns):
+    is_ahead = np.hypot(x, y) < WIDEST_RAY * z
+    if is_ahead.sum() < LEAST_PROBES or _is_sparse(points, rows, columns):
         return None
     a, b = (2 * columns + 1 - width) / side, (2 * rows + 1 - height) / side
-    a, b, x, y, w = (each[z > 0] for each in (a, b, x, y, 1 / np.maximum(z, 1e-6)))
+    a, b, x, y, w = (each[is_ahead] for each in (a, b, x, y, 1 / z))
     terms, seen = np.column_stack([_lens_terms(a, b), w, a * w, b * w]), np.c_[x * w, y * w]
     ridge = np.diag([1e-9] * 3 + [RIDGE] * (terms.shape[1] - 3))
     fit = np.linalg.solve(terms.T @ terms + ridge, terms.T @ seen)
     half_sides = np.linalg.svd(fit[1:3], compute_uv=False)
     residual = np.quantile(np.hypot(*(terms @ fit - seen).T), 0.9) / 2
-    if not (residual < LARGEST_RESIDUAL * half_sides[1] and half_sides[0] < OBLONG * half_sides[1]):
+    is_regular = residual < LARGEST_RESIDUAL * half_sides[1]
+    if not (is_regular and half_sides[0] < min(OBLONG * half_sides[1], WIDEST_SENSOR)):
         return None
     across, down = (np.linspace(-n / side, n / side, _KNOTS) for n in (width, height))
     knots = _lens_terms(*np.meshgrid(across, down)) @ fit[:-3]

@@ -49,9 +49,9 @@ def random_yard(photographs: Sequence[Bytes], view: float, rng: np.random.Genera
         ahead = near * rng.uniform(1, 1.8)
         unit, paint = view * ahead, int(rng.integers(1, TEXTURES))
         centre = np.array([*rng.normal(0, 0.5 * unit, 2), ahead])
-        roll = rng.choice([0, 0, 0, np.pi / 2, rng.normal(0, 1)])
+        roll = rng.choice([0.0, 0.0, 0.0, np.pi / 2, rng.normal(0, 1)])
         turn = Rotation.from_euler("yz", (rng.normal(0, rng.choice([0, 0.5])), roll))
-        count = int(rng.choice([1, 1, 2, rng.integers(3, 16)]))
+        count = int(rng.choice([1, 1, 2, int(rng.integers(3, 16))]))
         width = unit * (
             log_uniform(0.005, 0.6, rng) if count == 1 else log_uniform(0.008, 0.1, rng)
         )

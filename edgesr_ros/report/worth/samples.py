@@ -56,7 +56,10 @@ class EvenSample:
 def plain_registration(frame: Frame, result: Result, settings: Settings) -> Floats:
     assert result.camera is not None
     if isinstance(rig := frame.rig, CloudRig):
-        points, side = cloud_in_metres(frame.depth, settings), math.ceil(sample_spacing(result))
+        points, side = (
+            cloud_in_metres(frame.depth, rig, settings),
+            math.ceil(sample_spacing(result)),
+        )
         return splat_points(
             points.reshape(-1, 3), CloudRig(result.camera, rig.depth_to_color), side
         )

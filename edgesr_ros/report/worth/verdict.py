@@ -25,7 +25,7 @@ class Facts(NamedTuple):
     time: float  # ms a frame
     period: float  # ms from frame to frame; NaN for a single frame
     skew: float  # ms between a pair's stamps, whichever is first
-    spacing: float  # output pixels per depth sample
+    spacing: float  # output pixels per depth sample; infinite without a colour camera
     output_scale: float
 
 

@@ -58,4 +58,4 @@ class LidarMethod:
         z = np.where(is_filled, z, np.float32(np.nan))
         # A point may be hidden by a nearer surface, but a farther one never takes its place.
         z = np.where(z > (1 + LEAST_JUMP) * nodes.z, nodes.z, z)
-        return Refined(nodes._replace(z=z, noise=white_noise(z)), confidence)
+        return Refined(nodes._replace(z=z, noise=white_noise(z)), confidence, nodes.z > 0)
