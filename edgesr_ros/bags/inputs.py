@@ -93,8 +93,8 @@ def _find_depth(bag: Bag, is_depth: dict[str, bool], *, needs_info: bool) -> str
     if not any(depth_rank(name) > 0 for name in images):
         _refuse_livox(bag, () if has_color and calibrated else bag.topics)
     _refuse_visualised_depth(bag, is_depth)
-    best = max(map(depth_rank, images := calibrated or images), default=0)
-    choices = [name for name in images if depth_rank(name) == best]
+    images = calibrated or images
+    choices = [name for name in images if depth_rank(name) >= 0] or images
     return _only_choice(bag, "depth", choices, needs_info=needs_info)
 
 

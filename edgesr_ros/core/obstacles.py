@@ -57,8 +57,9 @@ def find_obstacles(observed: Observed, camera: Camera) -> Floats:
 
 def _of_sweep(observed: Observed, points: Floats, camera: Camera) -> Floats:
     """A LiDAR's own points, all around it. The depth between them is no measurement."""
-    distance, settings = np.abs(points).max(axis=1), observed.settings  # in view, that is z
-    points = points[(distance >= settings.min_depth) & (distance <= (settings.max_depth or np.inf))]
+    if (near := observed.settings.min_depth) or observed.settings.max_depth:
+        distance = np.abs(points).max(axis=1)  # in view, that is z
+        points = points[(distance >= near) & (distance <= (observed.settings.max_depth or np.inf))]
     if observed.body is None:
         return points
     u, v, z = (values[0] for values in point_samples(points, camera)[:3])

@@ -1,10 +1,8 @@
 """Thins a cloud. Every voxel that holds a point keeps one, so nothing is too thin to stay."""
 
 import numpy as np
-from numba import int64
-from numba.typed import Dict
 
-from edgesr_ros.core.arrays import Floats
+from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.runtime.jit import kernel, signed
 
 FINEST = 1e-4  # metres; smaller voxels would merge nothing
@@ -15,29 +13,43 @@ def thinned(clouds: tuple[Floats, ...], size: float) -> Floats:
     """Of all the (n, 3) clouds, each voxel's point of least z. Points with NaN are left out."""
     if size < FINEST:
         return np.concatenate([cloud[np.isfinite(cloud[:, 2])] for cloud in clouds])
-    return _nearest_of_voxels(clouds, size)
+    return _nearest_of_voxels(*_nearest_of_runs(clouds, 1 / size))
 
 
 @kernel
-def _nearest_of_voxels(clouds: tuple[Floats, ...], size: float) -> Floats:
+def _nearest_of_runs(clouds: tuple[Floats, ...], per_size: float) -> tuple[Floats, Array]:
+    """A point and its voxel for each run in one voxel. Most pixels lie in their neighbour's."""
     total = 0
     for cloud in clouds:
         total += len(cloud)
-    kept = np.empty((total, 3), np.float32)
-    places = Dict.empty(int64, int64)
-    last_voxel, place = 0, -1
+    kept, voxels, last = np.empty((total, 3), np.float32), np.empty(total, np.int64), -1
     for cloud in clouds:
         for n in range(len(cloud)):
             x, y, z = cloud[n, 0], cloud[n, 1], cloud[n, 2]
             if np.isnan(z):
                 continue
-            voxel = signed(np.floor(x / size)) * _ODD + signed(np.floor(y / size))
-            voxel = voxel * _ODD + signed(np.floor(z / size))
-            if place < 0 or voxel != last_voxel:  # most pixels lie in their neighbour's
-                if voxel not in places:
-                    kept[len(places), 2] = np.inf
-                    places[voxel] = len(places)
-                last_voxel, place = voxel, places[voxel]
-            if z < kept[place, 2]:
-                kept[place, 0], kept[place, 1], kept[place, 2] = x, y, z
-    return kept[: len(places)].copy()
+            voxel = signed(np.floor(x * per_size)) * _ODD + signed(np.floor(y * per_size))
+            voxel = (voxel * _ODD + signed(np.floor(z * per_size))) * _ODD
+            if last < 0 or voxel != voxels[last]:
+                last += 1
+                voxels[last], kept[last, 2] = voxel, np.inf
+            if z < kept[last, 2]:
+                kept[last, 0], kept[last, 1], kept[last, 2] = x, y, z
+    return kept[: last + 1], voxels[: last + 1]
+
+
+@kernel
+def _nearest_of_voxels(points: Floats, voxels: Array) -> Floats:
+    """In place, by a hash table with linear probing. Numba's Dict takes three times as long."""
+    last_slot = (4 << int(np.log2(len(points) + 1))) - 1
+    table, count = np.full(last_slot + 1, -1, np.int32), 0
+    for n in range(len(points)):
+        slot = (voxels[n] >> 32) & last_slot
+        while table[slot] >= 0 and voxels[table[slot]] != voxels[n]:
+            slot = (slot + 1) & last_slot
+        if is_new := table[slot] < 0:
+            table[slot], voxels[count], count = count, voxels[n], count + 1
+        if is_new or points[n, 2] < points[table[slot], 2]:
+            for c in range(3):
+                points[table[slot], c] = points[n, c]
+    return points[:count].copy()

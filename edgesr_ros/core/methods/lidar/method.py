@@ -11,7 +11,13 @@ from edgesr_ros.core.methods.align.motion import moved_samples
 from edgesr_ros.core.methods.align.silhouettes import Silhouettes
 from edgesr_ros.core.methods.align.stage import POINTS, AlignmentMemory, align_samples
 from edgesr_ros.core.methods.edges.stage import EdgeStage, Refined
-from edgesr_ros.core.methods.lidar.nodes import between_points, on_grid, visibility, within_range
+from edgesr_ros.core.methods.lidar.nodes import (
+    between_points,
+    nearer_in_doubt,
+    on_grid,
+    visibility,
+    within_range,
+)
 from edgesr_ros.core.methods.lidar.silhouettes import measured_silhouettes
 from edgesr_ros.core.methods.memory import Memory, Output
 from edgesr_ros.core.methods.sensors import CAMERA
@@ -23,6 +29,7 @@ from edgesr_ros.settings import AlgorithmSettings
 
 RING_GAP = math.radians(1.5)  # what `max_gap` counts, unless the points lie farther apart
 LEAST_CHANCE = 0.4  # of being on the right surface, for a node between points to get a depth
+LOOK_PERIOD = 0.25  # seconds between two looks at a rig that needs no correction
 REACH = 1.2  # nodes from a node to the last pixel that it gives a depth
 
 
@@ -33,11 +40,11 @@ class LidarMethod:
         self._edges = EdgeStage(CAMERA, path_for(CAMERA.model, settings.weights), loader)
 
     def step(self, color: Bytes, given: Samples, stamp: float | None, past: Memory) -> Output:
-        aligned, alignment = given, AlignmentMemory()
-        if self._settings.align:
+        alignment = past.alignment if self._settings.align else AlignmentMemory()
+        if self._settings.align and _is_look_due(alignment, stamp):
             dense, silhouettes = self.unguided(given, POINTS)
-            alignment = align_samples(color, dense, past.alignment, stamp, found=silhouettes)[1]
-            aligned = moved_samples(given, alignment.applied)
+            alignment = align_samples(color, dense, alignment, stamp, found=silhouettes)[1]
+        aligned = moved_samples(given, alignment.applied)
         guide = alignment.guide(color)
         refined = self._completed(guide, on_grid(aligned), aligned.spacing)
         result = self._edges.upsample(guide, refined, REACH)
@@ -55,7 +62,14 @@ class LidarMethod:
         gap = 2 * self._settings.max_gap * max(RING_GAP * nodes.lens.fx, spacing) / nodes.spacing
         is_filled = between_points(nodes.z > 0, gap) & within_range(z, nodes.z, gap)
         is_filled &= confidence > LEAST_CHANCE
-        z = np.where(is_filled, z, np.float32(np.nan))
+        z = nearer_in_doubt(np.where(is_filled, z, np.float32(np.nan)), confidence)
         # A point may be hidden by a nearer surface, but a farther one never takes its place.
         z = np.where(z > (1 + LEAST_JUMP) * nodes.z, nodes.z, z)
         return Refined(nodes._replace(z=z, noise=white_noise(z)), confidence, nodes.z > 0)
+
+
+def _is_look_due(past: AlignmentMemory, stamp: float | None) -> bool:
+    """A look doubles a frame's time."""
+    if stamp is None or past.stamp is None or past.applied.any():
+        return True
+    return stamp - past.stamp >= LOOK_PERIOD

@@ -11,7 +11,9 @@ from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.geometry.zbuffer import z_buffer
 
 NODES_PER_SPACING, LEAST_PITCH = 2, 2  # the latter in pixels
-OVERSHOOT = 1.15
+OVERSHOOT, OTHER_SURFACE = 1.15, 1.07  # ratios of depth
+IN_DOUBT = 0.6  # the chance of being on the right surface
+SPECK = (1, 5), (5, 1)  # windows that enclose one, in nodes
 # The windows, in nodes, in which nearer points may enclose a point. Rings may run either way.
 WINDOWS = (5, 5), (15, 3), (3, 15)
 
@@ -62,6 +64,18 @@ def within_range(fitted: Floats, z: Floats, widest_gap: float) -> Mask:
     window = np.ones((2 * math.ceil(widest_gap / 2) + 1,) * 2, np.uint8)
     farthest, inverse_nearest = (cv2.dilate(np.nan_to_num(x), window) for x in (z, 1 / z))
     return (fitted < OVERSHOOT * farthest) & (OVERSHOOT * fitted * inverse_nearest > 1)
+
+
+def nearer_in_doubt(z: Floats, confidence: Floats) -> Floats:
+    """Doubtful nodes and far specks join the nearer surface beside them, so that no object shrinks.
+
+    A speck is enclosed both across and down, which the gap between two bars is not.
+    """
+    w = np.nan_to_num(1 / z)
+    beside = cv2.dilate(w, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+    across, down = (cv2.morphologyEx(w, cv2.MORPH_CLOSE, np.ones(s, np.uint8)) for s in SPECK)
+    nearer = np.maximum(np.minimum(across, down), beside * (confidence < IN_DOUBT))
+    return np.divide(1, nearer, out=z.copy(), where=nearer * z > OTHER_SURFACE)
 
 
 def between_points(is_known: Mask, widest_gap: float) -> Mask:

@@ -119,7 +119,13 @@ def test_the_clouds_frame_and_order_do_not_matter(upsample):
 
 @pytest.mark.parametrize(
     "points",
-    [np.empty((0, 3)), np.zeros((9, 3)), [[0, 0, 2.0]], [[0, 0, -2.0]], np.full((4, 4, 3), np.inf)],
+    [
+        np.empty((0, 3)),
+        np.zeros((9, 3)),
+        [[0, 0, 2.0]],
+        [[0, 0, -2.0]],
+        np.full((4, 40, 3), np.inf),
+    ],
     ids=["none", "origins", "one", "behind", "infinite"],
 )
 def test_a_cloud_of_next_to_nothing_gives_next_to_nothing(upsample, points):
