@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 JAZZY := .venv/jazzy
+TWO_AT_ONCE := --numprocesses 2 --dist worksteal
 
 .PHONY: demo quick test test-jazzy lint gpu arm
 
@@ -13,11 +14,11 @@ quick: .venv/development
 		--ignore test/core/methods/test_paper.py --ignore test/core/methods/test_completion_of_maps.py
 
 test: .venv/development
-	$(BIN)/pytest
+	$(BIN)/pytest $(TWO_AT_ONCE)
 
 # The live tests again, on Jazzy's wheels, with every field of every message checked.
 test-jazzy: $(JAZZY)/wheels
-	ROS_DISTRO=jazzy ROS_PYTHON_CHECK_FIELDS=1 $(JAZZY)/bin/python -m pytest \
+	ROS_DISTRO=jazzy ROS_PYTHON_CHECK_FIELDS=1 $(JAZZY)/bin/python -m pytest $(TWO_AT_ONCE) \
 		test/node/test_node.py test/node/test_parameters.py
 
 lint: .venv/development

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from edgesr_ros.core.arrays import Floats
 from edgesr_ros.core.runtime.jit import single
 
-MOST_ZONES = 16  # along a side
+MOST_ZONES = 8  # along a side
 
 
 class Pinhole(NamedTuple):

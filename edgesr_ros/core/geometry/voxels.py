@@ -47,7 +47,8 @@ def _nearest_of_voxels(points: Floats, voxels: Array) -> Floats:
         slot = (voxels[n] >> 32) & last_slot
         while table[slot] >= 0 and voxels[table[slot]] != voxels[n]:
             slot = (slot + 1) & last_slot
-        if is_new := table[slot] < 0:
+        is_new = table[slot] < 0
+        if is_new:
             table[slot], voxels[count], count = count, voxels[n], count + 1
         if is_new or points[n, 2] < points[table[slot], 2]:
             for c in range(3):

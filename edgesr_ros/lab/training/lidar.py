@@ -1,6 +1,6 @@
 """Teaches the surface network to fill the gaps between a LiDAR's points, and to leave the sky."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import cv2
@@ -15,19 +15,17 @@ from edgesr_ros.core.methods.lidar.nodes import between_points, on_nodes, visibi
 from edgesr_ros.core.methods.surfaces.features import describe_sparse
 from edgesr_ros.core.methods.surfaces.grid import W, X, Y, sample_grid
 from edgesr_ros.core.methods.surfaces.model import fit_surfaces
-from edgesr_ros.core.methods.surfaces.network import LIDAR_MODEL, SURFACE_NETWORK
-from edgesr_ros.core.networks.torch_network import TorchNetwork
+from edgesr_ros.core.methods.surfaces.network import LIDAR_MODEL
 from edgesr_ros.files.scenes import Scene
 from edgesr_ros.lab.simulation.scans import Scan
 from edgesr_ros.lab.simulation.streets import SKY
 from edgesr_ros.lab.training.cameras import SIDE
 from edgesr_ros.lab.training.lidar_sweeps import SweepSource
-from edgesr_ros.lab.training.pool import ExamplePool
 from edgesr_ros.lab.training.surface_cameras import FINE
 from edgesr_ros.lab.training.surfaces import (
-    HELD_OUT_EXAMPLES,
     TRUTH,
     WEIGHT,
+    SurfaceTask,
     cut_and_tinted,
     truth_at,
 )
@@ -40,25 +38,16 @@ WIDEST_GAP = 36  # nodes; wider ones teach nothing, as they are never filled
 REACH = 12  # nodes from a point, beyond which only the confidence is taught
 
 
-class LidarTask:
+class LidarTask(SurfaceTask):
     model = LIDAR_MODEL
-    weight_decay, cooling = 0.1, 0.8
 
-    def __init__(
-        self,
-        training: list[Scene],
-        validation: list[Scene],
-        seed: int,
-        scans: Sequence[Scan] = (),
-        textures: Sequence[Bytes] = (),
-    ) -> None:
-        self.network: torch.nn.Module = TorchNetwork(SURFACE_NETWORK)
-        kept = [scan for n, scan in enumerate(scans) if n % 10 != 3]
-        examples = partial(_make_example, SweepSource(training, kept, list(textures)))
-        held_out = partial(_make_example, SweepSource(validation, scans[3::10], list(textures)))
-        vary = partial(cut_and_tinted, turned=0.05)
-        self.training = ExamplePool(examples, seed, batch_size=4, uses=14, window=1200, vary=vary)
-        self.validation = ExamplePool(held_out, 0, batch_size=HELD_OUT_EXAMPLES, uses=1, vary=vary)
+    def examples(
+        self, scenes: list[Scene], scans: Sequence[Scan], textures: Sequence[Bytes]
+    ) -> Callable[..., Floats]:
+        return partial(_make_example, SweepSource(scenes, scans, list(textures)))
+
+    def vary(self, example: Floats, rng: np.random.Generator) -> Floats:
+        return cut_and_tinted(example, rng, turned=0.05)
 
     def loss(self, batch: list[Floats], device: torch.device) -> Tensor:
         levels = zip(*map(describe_sparse, batch), strict=True)

@@ -46,12 +46,18 @@ class SurfaceTask:
     ) -> None:
         self.network: torch.nn.Module = TorchNetwork(SURFACE_NETWORK)
         kept = [scan for n, scan in enumerate(scans) if n % 10 != 3]
-        examples = example_maker(training, kept, textures)
-        held_out = example_maker(validation, scans[3::10], textures)
-        self.training = ExamplePool(examples, seed, batch_size=4, uses=14, window=1200, vary=varied)
-        self.validation = ExamplePool(
-            held_out, 0, batch_size=HELD_OUT_EXAMPLES, uses=1, vary=varied
-        )
+        examples = self.examples(training, kept, textures)
+        held_out, vary = self.examples(validation, scans[3::10], textures), self.vary
+        self.training = ExamplePool(examples, seed, batch_size=4, uses=14, window=1200, vary=vary)
+        self.validation = ExamplePool(held_out, 0, batch_size=HELD_OUT_EXAMPLES, uses=1, vary=vary)
+
+    def examples(
+        self, scenes: list[Scene], scans: Sequence[Scan], textures: Sequence[Bytes]
+    ) -> Callable[..., Floats]:
+        return example_maker(scenes, scans, textures)
+
+    def vary(self, example: Floats, rng: np.random.Generator) -> Floats:
+        return varied(example, rng)
 
     def loss(self, batch: list[Floats], device: torch.device) -> Tensor:
         levels = zip(*map(describe_levels, batch), strict=True)

@@ -12,7 +12,7 @@ TOF = SHIPPED / "fast_tof.safetensors"
 
 def test_shipped_weights_are_small_and_say_how_they_were_made():
     paths = list(SHIPPED.glob("*.safetensors"))
-    assert len(paths) == 9 and sum(path.stat().st_size for path in paths) < 15e6
+    assert len(paths) == 10 and sum(path.stat().st_size for path in paths) < 15e6
     for path in paths:
         record = json.loads(read_tensors(path)[1]["record"])
         assert record["command"].startswith("edgesr train")

@@ -12,6 +12,15 @@ def denormals_come_back():
     torch.set_flush_denormal(False)
 
 
+@pytest.fixture(autouse=True)
+def one_thread():
+    """torch's threads spin while they wait, which is slow beside another test's process."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
 @pytest.fixture(scope="session")
 def pairs(tmp_path_factory):
     folder, (left, right, disparity) = tmp_path_factory.mktemp("pairs"), stereo_motorcycle()

@@ -4,7 +4,7 @@ import torch
 from edgesr_ros import Camera, CloudRig, Upsampler
 from edgesr_ros.core.methods.surfaces.grid import W
 from edgesr_ros.files.scenes import read_scenes
-from edgesr_ros.lab.training import lidar
+from edgesr_ros.lab.training import lidar, surfaces
 from edgesr_ros.lab.training.surfaces import TRUTH
 
 
@@ -18,7 +18,7 @@ def test_the_points_lie_on_their_truth_but_for_those_that_shine_through(pairs):
 
 
 def test_trained_weights_take_the_shipped_ones_place(edgesr, pairs, upsample, monkeypatch):
-    monkeypatch.setattr(lidar, "HELD_OUT_EXAMPLES", 2)
+    monkeypatch.setattr(surfaces, "HELD_OUT_EXAMPLES", 2)
     monkeypatch.setattr(torch, "set_flush_denormal", bool)  # it would outlast this test
     edgesr("train", pairs, "mine", "--lidar", "--start-from", "shipped", "--steps", 2)
     points = np.random.default_rng(0).normal((0, 0, 2), (0.4, 0.4, 0.01), (2000, 3))
