@@ -131,6 +131,8 @@ class Calibrator:
         is_unique = peak.spread < CLEAR_SPREAD and peak.distance < CLEAR_SPREAD
         if not is_unique or solution.rival > MOST_RIVALRY * solution.support:
             raise UndecidedError("several transforms fit it equally well")
+        if keyframes[0].is_sweep and not _do_halves_agree(keyframes, is_close):
+            raise UndecidedError("its first and its second half give different transforms")
         return keyframes, solution
 
     def _frames(self, settings: Settings) -> Iterator[Frame]:
@@ -166,6 +168,17 @@ def _estimate(
     )
 
 
+def _do_halves_agree(keyframes: list[Keyframe], is_close: bool) -> bool:
+    """A LiDAR's few silhouettes can fit a wrong transform well, but seldom twice the same one."""
+    if not (half := len(keyframes) // 2):
+        return False
+    first, second = (
+        solve(part, lambda _: None, is_close=is_close).unknowns[: ROLL + 1]
+        for part in (keyframes[:half], keyframes[half:])
+    )
+    return math.degrees(np.linalg.norm(first - second)) < 2 * WORST_DEGREES
+
+
 def _sweep_error(keyframes: list[Keyframe]) -> float:
     """Degrees that no number of frames averages out, since every sweep errs alike at its rings."""
     angles = [k.view.spacing / k.view.lens.fx * k.is_sweep for k in keyframes]
@@ -174,7 +187,7 @@ def _sweep_error(keyframes: list[Keyframe]) -> float:
 
 def _checked(estimate: Estimate) -> Estimate:
     # An error of the translation matters less the farther the scene is, and shows less too.
-    worst_metres = WORST_METRES * max(estimate.distance / ROOM_DISTANCE, 1)
+    worst_metres = WORST_METRES * np.clip(estimate.distance / ROOM_DISTANCE, 1, 2)
     if estimate.degrees_error > WORST_DEGREES or estimate.metres_error > worst_metres:
         raise UndecidedError(
             f"it leaves {estimate.degrees_error:.2f} degrees and "

@@ -4,12 +4,12 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import yaml
 from analytic import beams
 from recordings import START, cloud, image, info, tf, write_bag
 from skimage.data import stereo_motorcycle
 
 from edgesr_ros import Camera, CloudRig, Upsampler
+from edgesr_ros.files.presets import read_preset
 from edgesr_ros.lab.simulation.rooms import random_room
 from edgesr_ros.lab.simulation.tof import rigid_transform
 from edgesr_ros.messages.transforms import pose_matrix
@@ -56,8 +56,8 @@ def test_align_corrects_a_turned_lidar_and_leaves_a_true_one():
 
 def test_calibrate_finds_the_mount(edgesr):
     edgesr("calibrate", bag(1), "rig.yaml")
-    found = pose_matrix(yaml.safe_load(Path("rig.yaml").read_text())["extrinsic"])
-    assert np.abs(found - MOUNT)[:3, :3].max() < np.radians(0.2)
+    found = pose_matrix(read_preset("rig.yaml").settings["extrinsic"])
+    assert np.abs(found - MOUNT)[:3, :3].max() < np.radians(0.25)  # as the command promises
     assert np.abs(found - MOUNT)[:3, 3].max() < 0.007
 
 

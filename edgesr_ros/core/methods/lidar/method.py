@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from edgesr_ros.core.arrays import Bytes
+from edgesr_ros.core.arrays import Bytes, Floats
 from edgesr_ros.core.geometry.noise import LEAST_JUMP, white_noise
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.methods.align.motion import moved_samples
@@ -22,7 +22,7 @@ from edgesr_ros.core.methods.lidar.silhouettes import measured_silhouettes
 from edgesr_ros.core.methods.memory import Memory, Output
 from edgesr_ros.core.methods.sensors import CAMERA
 from edgesr_ros.core.methods.surfaces.network import LIDAR_MODEL
-from edgesr_ros.core.methods.surfaces.stage import SurfaceStage
+from edgesr_ros.core.methods.surfaces.stage import Fitted, SurfaceStage
 from edgesr_ros.core.networks.loader import Loader
 from edgesr_ros.core.networks.weight_files import path_for
 from edgesr_ros.settings import AlgorithmSettings
@@ -46,7 +46,8 @@ class LidarMethod:
             alignment = align_samples(color, dense, alignment, stamp, found=silhouettes)[1]
         aligned = moved_samples(given, alignment.applied)
         guide = alignment.guide(color)
-        refined = self._completed(guide, on_grid(aligned), aligned.spacing)
+        nodes = on_grid(aligned)
+        refined = _without_shrinking(nodes, *self._completed(guide, nodes, aligned.spacing))
         result = self._edges.upsample(guide, refined, REACH)
         return Output(result, Memory(alignment=alignment), aligned, refined)
 
@@ -54,18 +55,22 @@ class LidarMethod:
         """Dense, for `align`: silhouettes that the colour had placed would prove nothing."""
         nodes = on_grid(points)
         black = np.zeros((*points.shape, 3), np.uint8)
-        dense = self._completed(black, nodes, points.spacing).samples
+        dense = nodes._replace(z=self._completed(black, nodes, points.spacing).z)
         return dense._replace(spacing=points.spacing), measured_silhouettes(dense, nodes, most)
 
-    def _completed(self, color: Bytes, nodes: Samples, spacing: float) -> Refined:
+    def _completed(self, color: Bytes, nodes: Samples, spacing: float) -> Fitted:
         z, confidence = self._surfaces.fit(color, nodes, visibility(nodes.z))
         gap = 2 * self._settings.max_gap * max(RING_GAP * nodes.lens.fx, spacing) / nodes.spacing
         is_filled = between_points(nodes.z > 0, gap) & within_range(z, nodes.z, gap)
         is_filled &= confidence > LEAST_CHANCE
-        z = nearer_in_doubt(np.where(is_filled, z, np.float32(np.nan)), confidence)
-        # A point may be hidden by a nearer surface, but a farther one never takes its place.
-        z = np.where(z > (1 + LEAST_JUMP) * nodes.z, nodes.z, z)
-        return Refined(nodes._replace(z=z, noise=white_noise(z)), confidence, nodes.z > 0)
+        return Fitted(np.where(is_filled, z, np.float32(np.nan)), confidence)
+
+
+def _without_shrinking(nodes: Samples, z: Floats, confidence: Floats) -> Refined:
+    """A point may be hidden by a nearer surface, but a farther one never takes its place."""
+    z = nearer_in_doubt(z, confidence)
+    z = np.where(z > (1 + LEAST_JUMP) * nodes.z, nodes.z, z)
+    return Refined(nodes._replace(z=z, noise=white_noise(z)), confidence, nodes.z > 0)
 
 
 def _is_look_due(past: AlignmentMemory, stamp: float | None) -> bool:
