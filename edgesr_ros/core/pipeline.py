@@ -1,5 +1,6 @@
 """One frame, from the caller's arrays to the result."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -46,9 +47,12 @@ class Pipeline:
         keep_freed_memory()
         self._method, loader, self.device = load_method(settings)
         self._filler = HoleFiller(settings, loader) if settings.fill_holes else None
-        # Its grid changes size with every sweep, which suits no GPU.
-        self._lidar = LidarMethod(settings, on_cpu := Loader("cpu", settings.precision))
-        self.cautions = loader.cautions or on_cpu.cautions
+        self.cautions = loader.cautions
+
+    @cached_property
+    def _lidar(self) -> LidarMethod:
+        """On the CPU, as its grid changes size with every sweep. Most users never need it."""
+        return LidarMethod(self._settings, Loader("cpu", self._settings.precision))
 
     def step(self, shot: Shot, memory: Memory, body: Body | None = None) -> tuple[Result, Output]:
         """The output's `memory` serves the stream's next step."""

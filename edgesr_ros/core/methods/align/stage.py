@@ -27,6 +27,7 @@ JUMP = 3  # sigmas; a larger change needs proof against the present correction
 STILL_RATE = 0.05  # the share of a change that a still camera takes on in a frame
 HOLD, FADE = 2.0, 2.0  # seconds for which a correction outlasts its proof, and in which it fades
 SUPPORTING_GAIN = 0.03  # keeps a correction that has been proven
+LIDAR_REACH = math.radians(1.2)  # farther off, a street's kerbs and rails match each other
 DARK, LIT_SHARE = 40, 0.1  # a colour image with less above this level tells nothing
 
 _NO_MOTION = np.zeros(UNKNOWNS)
@@ -78,6 +79,8 @@ def align_samples(
     scale = ImageScale(samples, w, view.sigma)
 
     own = (bias.next_frame + likelihood).mean if likelihood else None
+    if found and own is not None and np.linalg.norm(own[: ROLL + 1]) > LIDAR_REACH:
+        likelihood = own = None
     last_image, is_stale = _check_frozen_color(color, own, memory.last_image, scale, is_moving)
     if is_stale or not (own is None or may_jump or _is_proven(view, own, bias, scale)):
         likelihood = None
