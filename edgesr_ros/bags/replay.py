@@ -16,7 +16,7 @@ from edgesr_ros.bags.prefetch import prefetched
 from edgesr_ros.bags.reader import Bag, Record, Topic
 from edgesr_ros.bags.writer import BagWriter
 from edgesr_ros.core.result import Result
-from edgesr_ros.errors import InputError
+from edgesr_ros.errors import InputError, kind_of
 from edgesr_ros.files.output import keep_unfinished, staged
 from edgesr_ros.messages.calibration import Frame
 from edgesr_ros.messages.encoding import CAMERA_INFO, IMAGE, OUTPUTS, TF, Encoder, has_output
@@ -119,7 +119,7 @@ class Replay:
         self.written += 1
         self._losses += self._counter.count(item.frame, item.result, self.settings.output_encoding)
         for caution in (*item.frame.cautions, item.frame.color_fault):
-            self._cautions.setdefault(re.sub(r"[-+\d.]+", "", caution), caution)
+            self._cautions.setdefault(kind_of(caution), caution)
 
     def _upsampled(self, items: Iterator[Frame | Record]) -> Iterator[Upsampled | Record]:
         if self.stop.is_set():  # before the kernels, which may take a minute to compile

@@ -50,15 +50,21 @@ def staged(out: Path) -> Iterator[Path]:
                     real.rename(Path(folder, f"{real.name}.old"))
                 draft.replace(real)
     except (OSError, sqlite3.Error) as error:
-        raise InputError(
-            f"Cannot write {out} ({error}); free space or choose another place."
-        ) from error
+        raise cannot_write(out, error) from error
+
+
+def cannot_write(out: Path, cause: Exception) -> InputError:
+    return InputError(f"Cannot write {out} ({cause}); free space or choose another place.")
+
+
+def partial_names(out: Path) -> Iterator[Path]:
+    """`OUT.partial`, `OUT.partial1` and so on, without end."""
+    return (out.with_name(f"{out.name}.partial{n or ''}") for n in count())
 
 
 def keep_unfinished(draft: Path, out: Path, frames: int, cause: str) -> InputError:
     """Moves the draft to a free name beside `out`, and returns an error that names it."""
-    names = (out.with_name(f"{out.name}.partial{n or ''}") for n in count())
-    kept = draft.rename(next(name for name in names if not name.exists()))
+    kept = draft.rename(next(name for name in partial_names(out) if not name.exists()))
     return InputError(f"{cause} The {frames} finished frames are in {kept}.")
 
 

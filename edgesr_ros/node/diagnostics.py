@@ -1,7 +1,6 @@
 """Publishes the node's status on /diagnostics, and logs its faults and warnings."""
 
 import math
-import re
 import time
 from collections import deque
 from statistics import median
@@ -11,6 +10,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from edgesr_ros.core.methods.align.status import Alignment
+from edgesr_ros.errors import kind_of
 from edgesr_ros.messages.losses import Losses
 from edgesr_ros.node.inputs import NodeInputs
 from edgesr_ros.node.metrics import ALWAYS_LISTED
@@ -45,7 +45,7 @@ class Throttle:
         self._passed: dict[str, float] = {}
 
     def passes(self, text: str) -> bool:
-        now, kind = time.monotonic(), re.sub(r"[-+\d.]+", "", text)
+        now, kind = time.monotonic(), kind_of(text)
         self._passed = {k: at for k, at in list(self._passed.items()) if now - at < self._seconds}
         if kind in self._passed or len(self._passed) >= self._max_kinds:
             return False

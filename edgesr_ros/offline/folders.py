@@ -10,7 +10,7 @@ import numpy as np
 
 from edgesr_ros.core.methods.align.status import Alignment
 from edgesr_ros.core.result import Result
-from edgesr_ros.errors import InputError
+from edgesr_ros.errors import InputError, kind_of
 from edgesr_ros.files.images import encode_file, to_counts
 from edgesr_ros.messages.header import SECOND
 from edgesr_ros.messages.losses import Losses, Overflow, count_empty, count_overflow
@@ -112,10 +112,8 @@ class PlainJob:
             result, content, cautions = self._upsampler.upsample(color, depth, file.suffix)
         except InputError as error:
             raise InputError(f"In the pair {name}: {error}") from error
-        for caution in filter(None, cautions):  # one of each kind, whatever its numbers
-            self._cautions.setdefault(
-                "".join(filter(str.isalpha, caution)), f"In {name}: {caution}"
-            )
+        for caution in filter(None, cautions):
+            self._cautions.setdefault(kind_of(caution), f"In {name}: {caution}")
         return result, {file: content}
 
     def lists(self, finished: int, folder: Path) -> dict[Path, bytes]:

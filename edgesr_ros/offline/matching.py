@@ -31,7 +31,7 @@ def match_names(color_folder: Path, depth_folder: Path) -> tuple[list[NamedPair]
             f"No image in {color_folder} has the name of one in {depth_folder}; name each pair "
             "alike, as in 0001.jpg and 0001.png."
         )
-    single = [(colors | depths)[name] for name in sorted(colors.keys() ^ depths.keys())]
+    single = [colors.get(name) or depths[name] for name in sorted(colors.keys() ^ depths.keys())]
     if not single:
         return pairs, ""
     return pairs, f"Files without a partner are left out: {len(single)}, such as {single[0]}."

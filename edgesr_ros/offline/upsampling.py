@@ -70,9 +70,9 @@ class FileUpsampler:
 
 def extra_image(name: str, result: Result) -> bytes:
     """The PNG for the option `edges`, `confidence` or `color_out`."""
-    confidence = cv2.convertScaleAbs(result.confidence, alpha=255)
-    images = {"edges": result.edges, "confidence": confidence, "color_out": result.color}
-    return encode_file(images[name], ".png")
+    if name == "confidence":
+        return encode_file(cv2.convertScaleAbs(result.confidence, alpha=255), ".png")
+    return encode_file({"edges": result.edges, "color_out": result.color}[name], ".png")
 
 
 def _sixteen_bits(result: Result, images: LoadedImages, settings: Settings) -> tuple[Array, str]:

@@ -4,14 +4,14 @@ import json
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from itertools import chain, compress, count
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from edgesr_ros.errors import InputError
-from edgesr_ros.files.output import staged
+from edgesr_ros.files.output import cannot_write, partial_names, staged
 from edgesr_ros.offline.matching import NamedPair
 
 FORMAT_VERSION = 1
@@ -70,7 +70,7 @@ def open_workspace(out: Path, run: dict[str, Any]) -> Iterator[Workspace]:
     """The one that an earlier run left, if `run` describes that too; and else a new one."""
     record = json.dumps({"version": FORMAT_VERSION, **run}, default=str, indent=1)
     out = out.resolve()
-    names = (out.with_name(f"{out.name}.partial{n or ''}") for n in count())
+    names = partial_names(out)
     folder = next(name for name in names if not name.exists() or _record_in(name) == record)
     try:
         (folder / _OWN).mkdir(parents=True, exist_ok=True)
@@ -85,9 +85,7 @@ def open_workspace(out: Path, run: dict[str, Any]) -> Iterator[Workspace]:
     except Timeout as error:
         raise InputError(f"Another run is writing {folder}; wait for it to end.") from error
     except OSError as error:
-        raise InputError(
-            f"Cannot write {out} ({error}); free space or choose another place."
-        ) from error
+        raise cannot_write(out, error) from error
 
 
 def _state(pair: NamedPair) -> str:
