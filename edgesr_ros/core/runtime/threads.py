@@ -1,44 +1,47 @@
 """The threads that share a kernel's work, and one cap for every library that has its own.
 
-A robot's computer is busy. So these threads sleep between kernels, and a caller never waits for
-one that has not begun: it does that share itself. OpenMP's would spin, wait for each other at
-every kernel, and hang after a fork.
+A robot's computer is busy. So these threads sleep whenever no kernel follows at once, and a caller
+never waits for one that has not begun: it does that share itself. OpenMP's would wait for each other
+at every kernel, and hang after a fork.
 """
 
+import ctypes
 import os
 import sys
-from collections.abc import Callable
-from queue import SimpleQueue
 from threading import Lock, Thread
 
 import cv2
 import numba
+import numpy as np
+
+from edgesr_ros.core.arrays import Array
+from edgesr_ros.core.runtime.board import LOCK, ROW_LENGTH, help_out
 
 MOST_THREADS = 8  # a frame's kernels are too short to gain from more
+
+_new_lock = ctypes.PYFUNCTYPE(ctypes.c_ssize_t)(("PyThread_allocate_lock", ctypes.pythonapi))
 
 
 class _Team:
     def __init__(self, size: int) -> None:
         self.size = size
-        self.disband()
+        self.reset()
 
-    def disband(self) -> None:
+    def reset(self) -> None:
         """Forgets the threads, as a forked process must."""
-        self._tasks: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self._hiring, self._hired = Lock(), 0
+        self._board = np.zeros((MOST_THREADS + 1, ROW_LENGTH), np.int64)
+        self._spawning, self._spawned = Lock(), 1
 
-    def offer(self, task: Callable[[], None], count: int) -> None:
-        """Has up to `count` other threads call `task`, whenever they get to it."""
-        with self._hiring:
-            while self._hired < count:
-                Thread(target=self._serve, name="edgesr kernels", daemon=True).start()
-                self._hired += 1
-        for _ in range(count - self._tasks.qsize()):
-            self._tasks.put(task)
-
-    def _serve(self) -> None:
-        while True:
-            self._tasks.get()()
+    def board(self) -> Array:
+        """With a thread at each of `size` rows."""
+        if self._spawned < self.size:
+            with self._spawning:
+                # Here, as a fork while another thread compiles would leave Numba locked.
+                help_out.compile((numba.typeof(self._board), numba.intp))
+                for n in range(self._spawned, self.size):
+                    self._board[n, LOCK], self._spawned = _new_lock(), n + 1
+                    Thread(None, help_out, "edgesr kernels", (self._board, n), daemon=True).start()
+        return self._board
 
 
 def _allowed_threads() -> int:
@@ -49,7 +52,7 @@ def _allowed_threads() -> int:
 
 
 TEAM = _Team(_allowed_threads())
-os.register_at_fork(after_in_child=TEAM.disband)
+os.register_at_fork(after_in_child=TEAM.reset)
 
 
 def cap_threads(count: int) -> None:
