@@ -43,8 +43,8 @@ class AlgorithmSettings:
     )
     precision: str = _setting(
         "auto",
-        "The network's numbers; auto takes 16 bits where the hardware is faster with them.",
-        choices=("auto", "float32"),
+        "The networks' numbers; auto takes the fewest bits that suit their weights.",
+        choices=("auto", "int16", "float32"),
     )
     threads: int = _setting(
         0, "Caps the threads of torch, OpenCV and Numba; 0 leaves them be.", limits=(0, 1024)

@@ -1,11 +1,16 @@
 """Checks the arrays that a caller gives, and brings them into one form."""
 
+import math
+
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Floats, Mask
 from edgesr_ros.core.geometry.camera import Camera, CloudRig, check_size
 from edgesr_ros.core.geometry.cloud import transformed
 from edgesr_ros.core.geometry.lattice import MAX_RATIO, WIDEST_SPACING
+from edgesr_ros.core.runtime.jit import single
+from edgesr_ros.core.runtime.lanes import Lanes, where
+from edgesr_ros.core.runtime.parallel import elementwise
 from edgesr_ros.errors import InputError
 from edgesr_ros.settings import AlgorithmSettings
 
@@ -126,15 +131,18 @@ def checked_depth(depth: Array, integer_unit: float, *, is_measured: bool = True
     check_size("The depth image", depth.shape[1], depth.shape[0])
     with np.errstate(over="ignore", invalid="ignore"):
         values = depth.reshape(depth.shape[:2]).astype(np.float32, order="C")
-    if is_measured:
-        values[values == NO_READING] = np.nan
-    if depth.dtype.kind != "f":
-        values *= np.float32(integer_unit)
-    elif is_measured:
-        values[np.abs(values - NO_READING_METRES) < 2e-5] = np.nan
+    is_float = depth.dtype.kind == "f"
+    codes = (
+        (NO_READING, NO_READING_METRES if is_float else np.nan) if is_measured else (np.nan,) * 2
+    )
+    return _with_holes(values, *map(single, (1 if is_float else integer_unit, *codes)))
+
+
+@elementwise(np.float32)
+def _with_holes(value: Lanes, unit: float, code: float, rounded_code: float) -> Lanes:
+    is_code, depth = (value == code) | (abs(value - rounded_code) < 2e-5), value * unit
     # Some drivers mark holes with the largest float; such values would overflow when inverted.
-    values[~((values > 1e-12) & (values < 1e12))] = np.nan
-    return values
+    return where((depth > 1e-12) & (depth < 1e12) & ~is_code, depth, math.nan)
 
 
 def size_mismatch(name: str, image: Array, camera: Camera) -> str:

@@ -127,9 +127,9 @@ def _rigid(values: Any) -> Array:
     matrix = _numbers(values, "depth_to_color", shape=(4, 4))
     rotation = matrix[:3, :3]
     if not (
-        np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01)
+        np.abs(rotation @ rotation.T - np.eye(3)).max() <= 0.01
         and np.linalg.det(rotation) > 0
-        and np.allclose(matrix[3], [0, 0, 0, 1])
+        and np.abs(matrix[3] - (0, 0, 0, 1)).max() < 1e-5
     ):
         raise InputError(
             "depth_to_color is not a rigid transform; give a rotation at the top left, "

@@ -42,7 +42,8 @@ def find_lattice(depth: Floats, spacing: float = 1.0) -> Lattice | None:
     """None for a dense image. Its pixels lie `spacing` apart in the output."""
     known = depth > 0
     count = int(np.count_nonzero(known))
-    touching = known[1:] & known[:-1], known[:, 1:] & known[:, :-1]
+    flat = known.ravel()
+    touching = known[1:] & known[:-1], flat[1:] & flat[:-1]
     if count < LEAST_SAMPLES or min(map(np.count_nonzero, touching)) > count / 2:
         return None
     rows, columns = np.divmod(pixels := np.flatnonzero(known), known.shape[1])

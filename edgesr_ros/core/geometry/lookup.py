@@ -1,29 +1,26 @@
-"""The colour at a place between pixels."""
+"""The colour at places between pixels."""
+
+import math
 
 from edgesr_ros.core.arrays import Bytes
-from edgesr_ros.core.runtime.jit import inlined, single, unsigned
+from edgesr_ros.core.runtime.jit import inlined
+from edgesr_ros.core.runtime.lanes import Lanes, fma, pick_color_pairs
 
 
 @inlined
-def color_at(color: Bytes, u: float, v: float) -> tuple[float, float, float]:
+def color_at(color: Bytes, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """Bilinear; beyond the image, its border's."""
-    height, width = color.shape[:2]
-    x, y = min(max(u, single(0)), single(width - 1)), min(max(v, single(0)), single(height - 1))
-    left, top = unsigned(x), unsigned(y)
-    right, bottom = unsigned(min(left + 1, width - 1)), unsigned(min(top + 1, height - 1))
-    across, down = x - single(left), y - single(top)
-    corners = top, left, bottom, right
-    return (
-        _between(color, corners, across, down, 0),
-        _between(color, corners, across, down, 1),
-        _between(color, corners, across, down, 2),
-    )
+    x, y = min(max(u, 0), color.shape[1] - 1), min(max(v, 0), color.shape[0] - 1)
+    upper, lower = pick_color_pairs(color, y, x), pick_color_pairs(color, y + 1, x)
+    across, down = x - math.floor(x), y - math.floor(y)
+    red, green = _mix(upper, lower, 0, across, down), _mix(upper, lower, 1, across, down)
+    return red, green, _mix(upper, lower, 2, across, down)
 
 
 @inlined
-def _between(color: Bytes, corners: tuple[int, ...], across: float, down: float, c: int) -> float:
-    top, left, bottom, right = corners
-    upper, lower = single(color[top, left, c]), single(color[bottom, left, c])
-    upper += across * (single(color[top, right, c]) - upper)
-    lower += across * (single(color[bottom, right, c]) - lower)
-    return upper + down * (lower - upper)
+def _mix(
+    upper: tuple[Lanes, ...], lower: tuple[Lanes, ...], c: int, across: Lanes, down: Lanes
+) -> Lanes:
+    above = fma(upper[c + 3] - upper[c], across, upper[c])
+    below = fma(lower[c + 3] - lower[c], across, lower[c])
+    return fma(below - above, down, above)

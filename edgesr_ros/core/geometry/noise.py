@@ -11,7 +11,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from edgesr_ros.core.arrays import Array, Floats
-from edgesr_ros.core.runtime.jit import inlined, single
+from edgesr_ros.core.runtime.jit import inlined, kernel, single, unsigned
 from edgesr_ros.core.runtime.lanes import Lanes
 
 # Two depths lie on one surface if they differ by less than this share, or this many deviations.
@@ -71,11 +71,28 @@ def robust_std(residuals: Array) -> Array:
     return np.partition(np.abs(residuals), rank)[..., rank] / QUANTILE_DEVIATIONS
 
 
-def second_differences(z: Floats, stride: int = 1) -> Array:
-    """Residuals from one frame alone, as a plane has none. They are taken along the rows."""
-    w = 1 / z[:: max(z.size // PROBES, 1), ::stride]
-    bends = (w[:, :-2] + w[:, 2:]) / w[:, 1:-1] - 2
-    return bends[np.abs(bends) < LARGEST_BEND] / np.float32(math.sqrt(6))
+def second_differences(z: Floats, stride: int = 1, *, down: bool = False) -> Array:
+    """Residuals from one frame alone, as a plane has none. They are taken along some rows."""
+    z, skip = np.ascontiguousarray(z, np.float32), max(z.size // PROBES, 1)
+    (lines, length), steps = (
+        (z.shape[::-1], (1, z.shape[1])) if down else (z.shape, (z.shape[1], 1))
+    )
+    counts = -(-lines // skip), -(-length // stride)
+    return _bends(z.reshape(-1), counts, (skip * steps[0], stride * steps[1]))
+
+
+@kernel
+def _bends(z: Floats, counts: tuple[int, int], steps: tuple[int, int]) -> Floats:
+    """Of so many lines of so many samples, which lie so far apart in the flat `z`."""
+    bends, count = np.empty(counts[0] * counts[1] + 1, np.float32), 0
+    for line in range(counts[0]):
+        before = w = single(np.nan)
+        for n in range(counts[1]):
+            after = single(1) / z[np.uint64(line * steps[0] + n * steps[1])]
+            bend = (before + after) / w - single(2)
+            bends[unsigned(count)] = bend / single(math.sqrt(6))
+            count, before, w = count + (abs(bend) < single(LARGEST_BEND)), w, after
+    return bends[:count]
 
 
 def white_noise(z: Floats) -> float:
@@ -85,13 +102,20 @@ def white_noise(z: Floats) -> float:
 
 def wide_noise(z: Floats) -> float:
     """With some of the waves too. In both directions, as a floor's terraces show in only one."""
-    both = [second_differences(x, min(x.shape[1] // 16 + 1, WIDE_STRIDE)) for x in (z, z.T)]
+    both = [
+        second_differences(z, min(length // 16 + 1, WIDE_STRIDE), down=axis == 0)
+        for axis, length in enumerate(z.shape)
+    ]
     return max((float(robust_std(bends)) for bends in both if bends.size), default=MOST_NOISE)
 
 
 def depth_thirds(z: Floats) -> Array:
     """(3, n): the indices of the near, the middle and the far third, each from near to far."""
-    return np.argsort(z, kind="stable")[: len(z) // 3 * 3].reshape(3, -1)
+    # A stable argsort, ten times as quick: positive floats sort as their bits do.
+    keys = np.sort(
+        np.asarray(z, np.float32).view(np.int32).astype(np.int64) << 32 | np.arange(len(z))
+    )
+    return (keys[: len(z) // 3 * 3] & 2**32 - 1).reshape(3, -1)
 
 
 def fit_noise(z: Array, deviations: Array) -> Noise:

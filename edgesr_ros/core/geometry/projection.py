@@ -36,23 +36,33 @@ def grid_samples(
 
     A `point` sample is one pixel of its block of colour pixels; any other lies at the centre.
     """
-
-    def positions(axis: int) -> Floats:
-        step = color_shape[axis] / depth.shape[axis]
-        first = step // 2 - 1 if point and step >= 2 else (step - 1) / 2
-        in_color = first + step * np.arange(depth.shape[axis])
-        return ((in_color + 0.5) * shape[axis] / color_shape[axis] - 0.5).astype(np.float32)
-
-    u, v = np.meshgrid(positions(1), positions(0))
+    depth = np.ascontiguousarray(depth, np.float32)
+    u, v, size = _places(depth.shape, color_shape, shape, point)
     pitch = shape[0] / depth.shape[0], shape[1] / depth.shape[1]
     if lattice := find_lattice(depth, max(pitch)):
         u, v, depth = map(lattice.pick, (u, v, depth))
         pitch = pitch[0] * lattice.pitch[0], pitch[1] * lattice.pitch[1]
-    # Whoever registered a sparse image left the background showing between a near thing's samples.
-    size = np.full_like(u, lattice is not None)
+        # Whoever registered it left the background showing between a near object's samples.
+        size = np.ones_like(u)
     focal = TYPICAL_FOCAL * max(shape)
     lens = Pinhole(focal, focal, (shape[1] - 1) / 2, (shape[0] - 1) / 2, is_calibrated=False)
     return Samples(u, v, depth, size, pitch, max(pitch), shape, lens=lens, noise=white_noise(depth))
+
+
+@lru_cache(maxsize=2)
+def _places(
+    depth_shape: tuple[int, int], color_shape: tuple[int, int], shape: tuple[int, int], point: bool
+) -> tuple[Floats, Floats, Floats]:
+    """u, v, and a size of 0."""
+
+    def positions(axis: int) -> Floats:
+        step = color_shape[axis] / depth_shape[axis]
+        first = step // 2 - 1 if point and step >= 2 else (step - 1) / 2
+        in_color = first + step * np.arange(depth_shape[axis])
+        return ((in_color + 0.5) * shape[axis] / color_shape[axis] - 0.5).astype(np.float32)
+
+    u, v = np.meshgrid(positions(1), positions(0))
+    return u, v, np.zeros(depth_shape, np.float32)
 
 
 def point_samples(points: Array, camera: Camera) -> Samples:

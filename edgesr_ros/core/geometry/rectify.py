@@ -1,36 +1,20 @@
 """Takes the lens's distortion out of a colour image, in half the time of `cv2.remap`."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from edgesr_ros.core.arrays import Array, Bytes
+from edgesr_ros.core.arrays import Bytes, Floats
 from edgesr_ros.core.geometry.camera import Camera
 from edgesr_ros.core.geometry.lens import rectifying_map
-from edgesr_ros.core.runtime.jit import inlined, unsigned
-from edgesr_ros.core.runtime.lanes import (
-    FIXED_STEP,
-    LANES,
-    Lanes,
-    fma,
-    gather_pixel_pairs,
-    load,
-    prefetch,
-    store_pixels,
-)
+from edgesr_ros.core.geometry.lookup import color_at
+from edgesr_ros.core.runtime.jit import signed
+from edgesr_ros.core.runtime.lanes import LANES, load, prefetch, store_pixels, where
 from edgesr_ros.core.runtime.parallel import parallel
 
 _AHEAD = 256  # pixels to fetch in advance; else a third of the time is spent waiting for memory
-
-
-class _Sources(NamedTuple):
-    """The four pixels that each rectified pixel is mixed from."""
-
-    places: Array  # the first byte of the upper left one, or -1
-    right: Array  # the right ones' share, in fixed point
-    down: Array  # the lower ones'
+_UNSEEN = -1  # the column of a pixel that the lens did not see
 
 
 def rectify(image: Bytes, camera: Camera) -> Bytes:
@@ -40,42 +24,29 @@ def rectify(image: Bytes, camera: Camera) -> Bytes:
     if image.ndim == 2:
         return rectify(cv2.cvtColor(image, cv2.COLOR_GRAY2RGB), camera)[..., 0].copy()
     # Numba would compile the kernel anew for the read-only array that a message gives.
-    given = image.ravel()[:]
+    given = np.ascontiguousarray(image)[:]
     given.flags.writeable = False
     sources = _sources(camera)
-    result = np.empty(3 * len(sources.places), np.uint8)
-    _resample(len(sources.places) // LANES, given, given[3 * camera.width :], sources, result)
+    result = np.empty(3 * LANES * len(sources), np.uint8)
+    _resample(len(sources), given, sources, result)
     return result[: image.size].reshape(image.shape)
 
 
 @lru_cache(maxsize=4)
-def _sources(camera: Camera) -> _Sources:
+def _sources(camera: Camera) -> Floats:
+    """(groups, 2, 16): the column and the row that each rectified pixel comes from."""
     source, last = rectifying_map(camera).reshape(-1, 2), np.subtract(camera.shape[::-1], 1)
-    is_seen = ((source >= -0.5) & (source <= last + 0.5)).all(axis=1)
-    source = np.nan_to_num(source).clip(0, last)
-    corner = np.minimum(source.astype(np.int32), last - 1)
-    places = np.where(is_seen, 3 * (corner[:, 1] * camera.width + corner[:, 0]), -1)
-    shares = np.rint((source - corner).T / FIXED_STEP).astype(np.int16)
-    spare = 0, -len(places) % LANES
-    return _Sources(*(np.pad(part, spare) for part in (places.astype(np.int32), *shares)))
-
-
-@inlined
-def _mix(
-    upper: tuple[Lanes, ...], lower: tuple[Lanes, ...], c: int, right: Lanes, down: Lanes
-) -> Lanes:
-    above = fma(upper[c + 3] - upper[c], right, upper[c])
-    below = fma(lower[c + 3] - lower[c], right, lower[c])
-    return fma(below - above, down, above) + 0.5
+    is_seen = ((source >= -0.5) & (source <= last + 0.5)).all(axis=1, keepdims=True)
+    source = np.pad(np.where(is_seen, source, _UNSEEN), ((0, -len(source) % LANES), (0, 0)))
+    return np.ascontiguousarray(source.reshape(-1, LANES, 2).swapaxes(1, 2), np.float32)
 
 
 @parallel
-def _resample(group: int, image: Bytes, row_below: Bytes, sources: _Sources, result: Bytes) -> None:
-    n = group * LANES
-    prefetch(sources.places, (n + _AHEAD,))
-    prefetch(row_below, (sources.places[unsigned(n)] + 3 * _AHEAD,))
-    upper = gather_pixel_pairs(image, sources.places, (n,))
-    lower = gather_pixel_pairs(row_below, sources.places, (n,))
-    right, down = load(sources.right, (n,)), load(sources.down, (n,))
-    red, green = _mix(upper, lower, 0, right, down), _mix(upper, lower, 1, right, down)
-    store_pixels(result, (3 * n,), (red, green, _mix(upper, lower, 2, right, down)))
+def _resample(group: int, image: Bytes, sources: Floats, result: Bytes) -> None:
+    prefetch(image, (signed(sources[group, 1, 0]) + 1, signed(sources[group, 0, 0]) + _AHEAD, 0))
+    u = load(sources, (group, 0, 0))
+    red, green, blue = color_at(image, u, load(sources, (group, 1, 0)))
+    seen = where(u > _UNSEEN, 1, 0)
+    store_pixels(
+        result, (3 * LANES * group,), (seen * red + 0.5, seen * green + 0.5, seen * blue + 0.5)
+    )

@@ -4,12 +4,26 @@ A stereo camera matches windows and a registered image repeats its samples, so a
 pixel is no more detail than about 320 columns give. The edge network enlarges them again.
 """
 
+import math
+
 import numpy as np
 
 from edgesr_ros.core.arrays import Floats
 from edgesr_ros.core.geometry.noise import EXACT, STILL_EXACT, tolerance, white_noise, wide_noise
 from edgesr_ros.core.geometry.samples import Samples
-from edgesr_ros.core.runtime.jit import inlined, single, unsigned
+from edgesr_ros.core.runtime.jit import inlined, single
+from edgesr_ros.core.runtime.lanes import (
+    LANES,
+    Lanes,
+    any_lane,
+    columns_from,
+    fma,
+    load_every,
+    pick,
+    spread,
+    store_row,
+    where,
+)
 from edgesr_ros.core.runtime.parallel import parallel
 
 COLUMNS = 320  # at least this many stay, along the sensor's longer side
@@ -46,34 +60,49 @@ def reduced(samples: Samples, was_exact: bool = False) -> Samples:
 
 
 @inlined
-def local_slope(z: Floats, i: int, j: int) -> float:
+def even_slope(before: Lanes, z: Lanes, after: Lanes) -> Lanes:
     """The change per sample that goes on to both sides, as on a floor but not at a depth edge."""
-    slope = single(0)
-    if 0 < i < z.shape[0] - 1 and 0 < j < z.shape[1] - 1:
-        for di, dj in (0, 1), (1, 0):
-            first, second = z[i, j] - z[i - di, j - dj], z[i + di, j + dj] - z[i, j]
-            slope = max(slope, min(abs(first), abs(second)) if first * second > 0 else single(0))
-    return slope
+    first, second = z - before, after - z
+    return where(first * second > 0, min(abs(first), abs(second)), 0)
 
 
 @parallel
 def _reduce_row(row: int, samples: Samples, stride: int, factor: float, blocks: Floats) -> None:
-    (height, width), z = samples.z.shape, samples.z
-    top, bottom = row * stride, min((row + 1) * stride, height)
-    for column in range(blocks.shape[2]):
-        left, right, nearest = column * stride, min((column + 1) * stride, width), single(np.inf)
-        y, x = top, left
+    top, bottom = row * stride, min((row + 1) * stride, len(samples.z))
+    for column in range(0, blocks.shape[2], LANES):
+        left = column * stride
+        farthest = _farthest_kept(samples.z, (top, bottom), left, stride, factor)
+        count = u = v = w = size = spread(0)
         for i in range(top, bottom):
-            for j in range(left, right):
-                if z[unsigned(i), unsigned(j)] < nearest:
-                    nearest, y, x = z[unsigned(i), unsigned(j)], i, j
-        farthest = factor * nearest + single(2 * stride - 2) * local_slope(z, y, x)
-        count = u = v = w = size = single(0)
-        for i in range(top, bottom):
-            for j in range(left, right):
-                at = unsigned(i), unsigned(j)
-                if z[at] < farthest:
-                    u, v, size = u + samples.u[at], v + samples.v[at], samples.size[at]
-                    count, w = count + single(1), w + single(1) / z[at]
-        blocks[0, row, column], blocks[1, row, column] = u / count, v / count
-        blocks[2, row, column], blocks[3, row, column] = count / w, size
+            for j in range(left, left + stride):
+                z = load_every(samples.z, (i, j), stride)
+                is_kept = (z < farthest) & (z > 0)
+                u += where(is_kept, load_every(samples.u, (i, j), stride), 0)
+                v += where(is_kept, load_every(samples.v, (i, j), stride), 0)
+                size = where(is_kept, load_every(samples.size, (i, j), stride), size)
+                count, w = count + where(is_kept, 1, 0), w + where(is_kept, 1 / z, 0)
+        for c, value in enumerate((u / count, v / count, count / w, size)):
+            store_row(blocks, (c, row, column), value)
+
+
+@inlined
+def _farthest_kept(
+    z: Floats, rows: tuple[int, int], left: int, stride: int, factor: float
+) -> Lanes:
+    """The depth up to which the nearest surface of each of sixteen blocks may go."""
+    nearest, (farthest, y, x) = spread(math.inf), (spread(0), spread(0), spread(0))
+    for i in range(*rows):
+        for j in range(left, left + stride):
+            depth = load_every(z, (i, j), stride)
+            is_nearer, farthest = (depth < nearest) & (depth > 0), max(depth, farthest)
+            nearest, y, x = (
+                where(is_nearer, depth, nearest),
+                where(is_nearer, i, y),
+                where(is_nearer, j, x),
+            )
+    if not any_lane(farthest >= factor * nearest):
+        return factor * nearest
+    x = fma(columns_from(0), stride, x)
+    across = even_slope(pick(z, y, x - 1), nearest, pick(z, y, x + 1))
+    down = even_slope(pick(z, y - 1, x), nearest, pick(z, y + 1, x))
+    return factor * nearest + (2 * stride - 2) * max(across, down)

@@ -1,4 +1,4 @@
-"""Small rigid motions, and the solver by which history, alignment and `calibrate` find them.
+"""Small rigid motions, and the solver by which alignment and `calibrate` find them.
 
 A twist is a rotation vector in radians and then a translation, both in the camera's frame.
 """
@@ -15,6 +15,7 @@ from edgesr_ros.core.geometry.samples import Pinhole
 from edgesr_ros.core.runtime.lanes import Lanes
 
 TILT, PAN, ROLL, X, Y, Z = range(TWIST := 6)
+_IDENTITY = np.eye(4)
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def flow_jacobian(x: Lanes, y: Lanes, w: Lanes) -> tuple[tuple[Lanes, ...], tupl
 
 
 def as_matrix(twist: Array) -> Array:
-    matrix = np.eye(4)
+    matrix = _IDENTITY.copy()
     matrix[:3, :3], matrix[:3, 3] = cv2.Rodrigues(twist[:X])[0], twist[X:TWIST]
     return matrix
 

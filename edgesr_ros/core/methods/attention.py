@@ -9,7 +9,7 @@ import math
 from edgesr_ros.core.arrays import Floats
 from edgesr_ros.core.geometry.noise import same_surface
 from edgesr_ros.core.runtime.jit import inlined
-from edgesr_ros.core.runtime.lanes import Lanes, fma, load, spread, store, where
+from edgesr_ros.core.runtime.lanes import Lanes, exp, fma, load, spread, store, where
 
 
 @inlined
@@ -19,21 +19,19 @@ def squash(value: Lanes, knee: Lanes) -> Lanes:
 
 
 @inlined
-def exp(x: Lanes) -> Lanes:
-    """Close enough for x up to 0, and never so small that it slows the processor."""
-    t = max(x, -30.0) * (1 / 128)
-    y = fma(fma(t, 0.5, 1), t, 1)
-    for _ in range(7):
-        y = y * y
-    return y
+def sigmoid(logit: Lanes) -> Lanes:
+    odds = exp(-abs(logit))
+    return where(logit > 0, 1, odds) / (1 + odds)
 
 
 @inlined
-def dot(query: Floats, keys: Floats, candidate: int, length: int) -> Lanes:
-    total = spread(0)
-    for n in range(length):
-        total = fma(load(query, (n, 0)), load(keys, (candidate, n, 0)), total)
-    return total
+def dot(query: Floats, keys: tuple[Lanes, ...]) -> Lanes:
+    """As two sums, since each step of one must wait for the last. The keys are an even number."""
+    first = second = spread(0)
+    for n in range(0, len(keys), 2):
+        first = fma(load(query, (n, 0)), keys[n], first)
+        second = fma(load(query, (n + 1, 0)), keys[n + 1], second)
+    return first + second
 
 
 @inlined

@@ -45,7 +45,7 @@ class Layer:
     def level(self) -> int:
         return self.sources[0].level + {"children": 1, "parent": -1}.get(self.taps, 0)
 
-    @property
+    @cached_property
     def table(self) -> str:
         """The name of its taps' table in `graph.Links`."""
         return f"{self.taps}{self.level}"
@@ -82,14 +82,17 @@ class Network:
         readers = {x: layer for layer in self.layers for x in layer.inputs}
         return {**readers, **dict.fromkeys(self.outputs)}
 
+    @cached_property
+    def _freed_by(self) -> dict[Layer, set[Features | Layer]]:
+        return {y: {x for x in y.inputs if self.last_reader[x] is y} for y in self.layers}
+
     def run(self, features: Sequence[Any], apply: Callable[..., Any]) -> list[Any]:
         """`apply(layer, sources, plus)` computes one layer from its inputs' values."""
         values: dict[Any, Any] = dict(zip(self.features, features, strict=True))
         for layer in self.layers:
             values[layer] = apply(layer, [values[x] for x in layer.sources], values.get(layer.plus))
-            for x in set(layer.inputs):
-                if self.last_reader[x] is layer:
-                    del values[x]
+            for x in self._freed_by[layer]:
+                del values[x]
         return [values[layer] for layer in self.outputs]
 
     def weight_shape(self, layer: Layer) -> tuple[int, ...]:

@@ -2,12 +2,12 @@
 
 from functools import lru_cache
 
-import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edgesr_ros.core.arrays import Array, Mask
 from edgesr_ros.core.runtime.jit import kernel, unsigned
+from edgesr_ros.core.runtime.parallel import parallel
 
 # (nodes, taps) int32 by `Layer.table`. A `parent` tap is four times the parent, plus the quarter.
 Links = dict[str, Array]
@@ -17,23 +17,31 @@ SIZES_PER_OCTAVE = 8  # node counts are rounded up, as torch prepares its kernel
 
 def link_cells(present: Mask) -> Links:
     """For a sparse set of cells. Node 0 stands for all absent ones; the rest follow in order."""
-    links = {}
+    links, count = {}, int(np.count_nonzero(present))
     for level in range(CELL_LEVELS):
-        nodes = _number(present)
-        size = _rounded_up(int(nodes.max()) + 1)
+        size, nodes = _rounded_up(count + 1), _number(present)
         links[f"own{level}"] = np.arange(size, dtype=np.int32).reshape(-1, 1)
-        links[f"neighbours{level}"] = _neighbours(nodes, size)
+        links[f"neighbours{level}"] = np.empty((size, 9), np.int32)
+        links[f"neighbours{level}"][0] = links[f"neighbours{level}"][count + 1 :] = 0
+        _link_row(len(present), nodes, links[f"neighbours{level}"])
         if level + 1 < CELL_LEVELS:
-            present = cv2.dilate(present.astype(np.uint8), np.ones((2, 2)), anchor=(0, 0))
-            present = present[::2, ::2] > 0
-            family = _family(nodes, size, _rounded_up(int(present.sum()) + 1))
+            present = _parents_present(nodes)
+            count = int(np.count_nonzero(present))
+            family = _family(nodes, present, size, _rounded_up(count + 1))
             links[f"children{level + 1}"], links[f"parent{level}"] = family
     return links
 
 
+def number_cells(present: Mask) -> Array:
+    """Each cell's place among the present ones in reading order, or -1."""
+    return _number(present)[1:-1, 1:-1] - 1
+
+
 def node_features(features: Array, links: Links) -> Array:
     """The present cells' features in their nodes' places."""
-    return np.pad(features, ((1, len(links["own0"]) - len(features) - 1), (0, 0)))
+    nodes = np.empty((len(links["own0"]), features.shape[1]), features.dtype)
+    nodes[0], nodes[1 : len(features) + 1], nodes[len(features) + 1 :] = 0, features, 0
+    return nodes
 
 
 @lru_cache(maxsize=4)
@@ -64,36 +72,46 @@ def _rounded_up(count: int) -> int:
 def _number(present: Mask) -> Array:
     """Each cell's node, with a border of absent cells."""
     nodes = np.zeros((present.shape[0] + 2, present.shape[1] + 2), np.int32)
-    count = 0
-    for i in range(present.shape[0]):
-        for j in range(present.shape[1]):
-            count += present[i, j]
-            nodes[i + 1, j + 1] = count * present[i, j]
+    count = np.int32(0)
+    for i in range(len(present)):
+        flags, row = present[i], nodes[i + 1, 1:]
+        for j in range(len(flags)):
+            count = np.int32(count + flags[j])
+            row[j] = count * flags[j]
     return nodes
 
 
-@kernel
-def _neighbours(nodes: Array, size: int) -> Array:
-    neighbours = np.zeros((size, 9), np.int32)
-    for i in range(nodes.shape[0] - 2):
-        for j in range(nodes.shape[1] - 2):
-            node = unsigned(nodes[i + 1, j + 1])
-            if node > 0:
-                for k in range(9):
-                    neighbours[node, k] = nodes[unsigned(i + k // 3), unsigned(j + k % 3)]
-    return neighbours
+@parallel
+def _link_row(i: int, nodes: Array, neighbours: Array) -> None:
+    rows = nodes[i], nodes[i + 1], nodes[i + 2]
+    for j in range(nodes.shape[1] - 2):
+        node = unsigned(rows[1][j + 1])
+        if node > 0:
+            for k in range(9):
+                neighbours[node, k] = rows[k // 3][j + k % 3]
 
 
 @kernel
-def _family(nodes: Array, size: int, coarser_size: int) -> tuple[Array, Array]:
+def _parents_present(nodes: Array) -> Mask:
+    present = np.empty(((nodes.shape[0] - 1) // 2, (nodes.shape[1] - 1) // 2), np.bool_)
+    for i in range(len(present)):
+        upper, lower = nodes[2 * i + 1, 1:], nodes[2 * i + 2, 1:]
+        for j in range(present.shape[1]):
+            left, right = np.uint64(2 * j), np.uint64(2 * j + 1)
+            present[i, j] = upper[left] | upper[right] | lower[left] | lower[right] > 0
+    return present
+
+
+@kernel
+def _family(nodes: Array, parents: Mask, size: int, coarser_size: int) -> tuple[Array, Array]:
     children, places = np.zeros((coarser_size, 4), np.int32), np.zeros(size, np.int32)
     parent = 0
-    for i in range(1, nodes.shape[0] - 1, 2):
-        for j in range(1, nodes.shape[1] - 1, 2):
-            if nodes[i, j] | nodes[i, j + 1] | nodes[i + 1, j] | nodes[i + 1, j + 1]:
+    for i in range(len(parents)):
+        for j in range(parents.shape[1]):
+            if parents[i, j]:
                 parent += 1
                 for k in range(4):
-                    children[parent, k] = child = nodes[i + k // 2, j + k % 2]
-                    places[child] = 4 * parent + k
+                    child = nodes[unsigned(2 * i + 1 + k // 2), unsigned(2 * j + 1 + k % 2)]
+                    children[unsigned(parent), k], places[unsigned(child)] = child, 4 * parent + k
     places[0] = 0
     return children, places.reshape(-1, 1)

@@ -3,12 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from edgesr_ros.core.arrays import Array
+from edgesr_ros.core.networks.accuracy import output_errors
 from edgesr_ros.core.networks.description import Network
 from edgesr_ros.core.networks.integer import IntegerNetwork
 from edgesr_ros.core.networks.weight_files import Weights
 
 Runtime = Callable[..., list[Array]]  # from the features, and links as keywords, to the outputs
+
+# Of an output: the RMS that 8 bits may give, and the most that 16 may. As logits, these tip only
+# choices that were close.
+USUAL_ERROR, LARGEST_ERROR = 0.15, 0.25
 
 
 class Loader:
@@ -16,8 +23,8 @@ class Loader:
         self.device, self._precision = device, precision
         self.cautions: tuple[str, ...] = ()
 
-    def load(self, network: Network, weights: Weights) -> Runtime:
-        if integers := self.in_integers(network, weights):
+    def load(self, network: Network, weights: Weights, *, is_precise: bool = False) -> Runtime:
+        if integers := self.in_integers(network, weights, is_precise=is_precise):
             return integers
         # Imported late, since torch takes seconds and 180 MB to load.
         from edgesr_ros.core.networks.torch_network import TorchNetwork
@@ -29,11 +36,18 @@ class Loader:
 
         return Runner(module, self.device, "float32" if self.cautions else self._precision)
 
-    def in_integers(self, network: Network, weights: Weights) -> IntegerNetwork | None:
-        """None if it must run in torch."""
-        if (self.device, self._precision) != ("cpu", "auto"):
+    def in_integers(
+        self, network: Network, weights: Weights, *, is_precise: bool = False
+    ) -> IntegerNetwork | None:
+        """In the fewest bits that suit the weights, and 16 if `is_precise`. None if none do."""
+        if self.device != "cpu" or self._precision == "float32":
             return None
-        if (integers := IntegerNetwork(network, weights)).is_accurate():
+        if self._precision == "auto" and not is_precise:
+            integers = IntegerNetwork(network, weights, 8)
+            if np.sqrt(np.mean(output_errors(integers, weights) ** 2)) < USUAL_ERROR:
+                return integers
+        integers = IntegerNetwork(network, weights, 16)
+        if np.abs(output_errors(integers, weights)).max() < LARGEST_ERROR:
             return integers
         self.cautions = (
             "The network runs in torch's float32, at about half the speed, because these weights "

@@ -31,11 +31,14 @@ class TorchNetwork(nn.Module):
             self.load_state_dict(as_tensors(weights))
 
     def forward(self, *features: Tensor, **links: Tensor) -> list[Tensor]:
-        """Of (batch, width, rows, columns) if it is dense, and else of (nodes, width) and links."""
+        """Of (batch, rows, columns, width) if it is dense, and else of (nodes, width) and links.
+
+        Dense outputs are (batch, width, rows, columns).
+        """
         dtype, network = next(self.parameters()).dtype, self.network
         inputs = [x.to(dtype) * f.unit for x, f in zip(features, network.features, strict=True)]
         if network.is_dense:
-            inputs = [x.contiguous(memory_format=torch.channels_last) for x in inputs]
+            inputs = [x.permute(0, 3, 1, 2) for x in inputs]
         return network.run(inputs, partial(self._run_layer, links))
 
     def _run_layer(

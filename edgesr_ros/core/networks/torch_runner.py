@@ -41,7 +41,7 @@ class Runner:
         with self._lock, torch.inference_mode(), self._on_stream():
             tensors = {name: self._upload(array) for name, array in named.items()}
             outputs = self._network(*map(self._upload, arrays), **tensors)
-            outputs = [x.float().to("cpu", non_blocking=True) for x in outputs]
+            outputs = [x.float().contiguous().to("cpu", non_blocking=True) for x in outputs]
             if not self._stream:
                 return [x.numpy() for x in outputs]
             self._stream.synchronize()

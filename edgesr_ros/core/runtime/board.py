@@ -77,7 +77,7 @@ def _soon_set(row: Array, flag: int) -> bool:
 
 @inlined
 def _claim_items(board: Array, own: int) -> None:
-    """Its own part first, whose rows the last kernel left in this core's cache; then the others'."""
+    """Its own part first, whose rows the last kernel left in this core's cache; then the rest."""
     task = board[TASK]
     count, threads = task[COUNT], task[THREADS]
     share = max(count // (threads * _SHARES_PER_THREAD), 1)

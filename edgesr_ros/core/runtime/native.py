@@ -31,7 +31,7 @@ def _atomic(operation: str) -> Any:
 
 
 # Each takes an int64 array, an index and a value, and returns the element as it was before.
-fetch_add, exchange = _atomic("add"), _atomic("xchg")
+fetch_add, fetch_max, exchange = _atomic("add"), _atomic("max"), _atomic("xchg")
 
 
 @intrinsic

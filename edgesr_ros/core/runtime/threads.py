@@ -1,14 +1,15 @@
 """The threads that share a kernel's work, and one cap for every library that has its own.
 
 A robot's computer is busy. So these threads sleep whenever no kernel follows at once, and a caller
-never waits for one that has not begun: it does that share itself. OpenMP's would wait for each other
-at every kernel, and hang after a fork.
+never waits for one that has not begun: it does that share itself. OpenMP's would wait for each
+other at every kernel, and hang after a fork.
 """
 
 import ctypes
 import os
 import sys
 from threading import Lock, Thread
+from typing import Any, cast
 
 import cv2
 import numba
@@ -37,7 +38,7 @@ class _Team:
         if self._spawned < self.size:
             with self._spawning:
                 # Here, as a fork while another thread compiles would leave Numba locked.
-                help_out.compile((numba.typeof(self._board), numba.intp))
+                cast(Any, help_out).compile((numba.typeof(self._board), numba.intp))
                 for n in range(self._spawned, self.size):
                     self._board[n, LOCK], self._spawned = _new_lock(), n + 1
                     Thread(None, help_out, "edgesr kernels", (self._board, n), daemon=True).start()

@@ -119,7 +119,7 @@ class CameraSource:
         samples = project_samples(depth, rig)
         middle = (slice((len(depth) - SIDE) // 2, (len(depth) + SIDE) // 2),) * 2
         samples = samples._replace(
-            u=samples.u[middle], v=samples.v[middle], z=samples.z[middle], size=samples.size[middle]
+            **{name: getattr(samples, name)[middle].copy() for name in ("u", "v", "z", "size")}
         )
         tolerance = np.full_like(truth, max(LEAST_TOLERANCE, 3.5 * noise))
         seen = Observation(color, samples, np.where(known, truth, np.nan), tolerance, is_sharp)

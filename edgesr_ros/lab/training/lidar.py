@@ -13,7 +13,7 @@ from edgesr_ros.core.arrays import Bytes, Floats
 from edgesr_ros.core.geometry.noise import LEAST_JUMP
 from edgesr_ros.core.methods.lidar.nodes import between_points, on_nodes, visibility
 from edgesr_ros.core.methods.surfaces.features import describe_sparse
-from edgesr_ros.core.methods.surfaces.grid import W, X, Y, sample_grid
+from edgesr_ros.core.methods.surfaces.grid import W, X, Y, inner, sample_grid, with_rim
 from edgesr_ros.core.methods.surfaces.model import fit_surfaces
 from edgesr_ros.core.methods.surfaces.network import LIDAR_MODEL
 from edgesr_ros.files.scenes import Scene
@@ -50,7 +50,7 @@ class LidarTask(SurfaceTask):
         return cut_and_tinted(example, rng, turned=0.05)
 
     def loss(self, batch: list[Floats], device: torch.device) -> Tensor:
-        levels = zip(*map(describe_sparse, batch), strict=True)
+        levels = zip(*(describe_sparse(with_rim(x)) for x in batch), strict=True)
         examples, *features = (torch.from_numpy(np.stack(x)).to(device) for x in (batch, *levels))
         outputs = self.network(*features)
         with torch.autocast(device.type, enabled=False):
@@ -82,6 +82,7 @@ def _make_example(source: SweepSource, rng: np.random.Generator) -> Floats:
         if (known := nodes.z > 0).mean() > 0.015:
             break
     grid, median = sample_grid(color, nodes, visibility(nodes.z))
+    grid = inner(grid)
     u, v = (grid[c] * FINE + len(color) / 2 for c in (X, Y))
     w = median * truth_at(truth, u, v, grid[W] / median)
     w[w < 4 * median / SKY] = 0

@@ -9,17 +9,17 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from edgesr_ros.core.arrays import Array, Floats
-from edgesr_ros.core.methods.repair import candidates
 from edgesr_ros.core.methods.repair.candidates import (
+    BARRIER,
     CANDIDATES,
     KEEP,
     KEYS,
     LEAST_DOUBT,
     NONE,
     OUTPUTS,
-    VALUE,
+    STOP_COUNT,
     WRONG,
-    new_candidates,
+    describe_candidate,
 )
 from edgesr_ros.core.methods.repair.features import describe_samples
 from edgesr_ros.core.methods.repair.grid import (
@@ -36,7 +36,7 @@ from edgesr_ros.core.methods.repair.grid import (
 from edgesr_ros.core.methods.repair.stage import REPAIR_MODEL, REPAIR_NETWORK
 from edgesr_ros.core.networks.torch_network import TorchNetwork
 from edgesr_ros.core.runtime.jit import kernel
-from edgesr_ros.core.runtime.lanes import LANES
+from edgesr_ros.core.runtime.lanes import LANES, spread, store
 from edgesr_ros.files.scenes import Scene
 from edgesr_ros.lab.training.cameras import SIDE, CameraSource, Observation
 from edgesr_ros.lab.training.fast import run_on_cells
@@ -59,6 +59,7 @@ class RepairExample(NamedTuple):
 
 
 TRUTH, TOLERANCE = 4, 5
+VALUE = KEYS  # after a candidate's keys comes its surface's w
 
 
 class RepairTask:
@@ -175,12 +176,20 @@ def _cells(example: RepairExample) -> Array:
 @kernel
 def _candidates_of(channels: Floats, rows: Array, columns: Array) -> Floats:
     """(samples, KEYS + 1, CANDIDATES), through the very code that inference uses."""
-    result, found = np.empty((len(rows), KEYS + 1, CANDIDATES), np.float32), new_candidates()
-    row = first = -1
+    result = np.empty((len(rows), KEYS + 1, CANDIDATES), np.float32)
+    found, row, first = np.empty((CANDIDATES, KEYS + 1, LANES), np.float32), -1, -1
     for n in range(len(rows)):
         if rows[n] != row or columns[n] >= first + LANES:
-            row, first = rows[n], columns[n] // LANES * LANES
-            candidates.describe_candidates(channels, row + MARGIN, first + MARGIN, found)
+            row, first, barrier = rows[n], columns[n] // LANES * LANES, spread(0)
+            for k in range(CANDIDATES):
+                ray, stop = divmod(k, STOP_COUNT)
+                barrier = barrier if stop else spread(0)
+                keys, value = describe_candidate(
+                    channels, row + MARGIN, first + MARGIN, ray, stop, barrier
+                )
+                barrier = keys[BARRIER]
+                for key in range(KEYS + 1):
+                    store(found, (k, key, 0), keys[key] if key < KEYS else value)
         lane = np.uint32(columns[n] - first)
         for key in range(KEYS + 1):
             for k in range(CANDIDATES):

@@ -14,13 +14,14 @@ from edgesr_ros.core.methods.edges.keys import (
     DISTANCE,
     KEYS,
     UNSEEN,
-    Candidates,
     correction_scale,
-    describe_candidates,
+    count_candidates,
+    describe_candidate,
+    view_of,
 )
 from edgesr_ros.core.methods.edges.sides import LEAST_GAIN, SHADOW_STEP
 from edgesr_ros.core.runtime.jit import kernel
-from edgesr_ros.core.runtime.lanes import LANES
+from edgesr_ros.core.runtime.lanes import LANES, store
 
 # A larger error counts as this one, or a few far backgrounds would rule.
 WORST_RELATIVE, WORST_ABSOLUTE = 0.3, 0.8
@@ -80,7 +81,11 @@ def _describe(contested: Contested) -> _Described:
     w = np.full((count, CANDIDATES, LANES), np.nan, np.float32)
     scale = np.zeros((count, 1), np.float32)
     for n in range(count):
-        if contested.described.candidates[n, 0] >= 0:
-            describe_candidates(n, contested, Candidates(keys[n], w[n]))
+        for k in range(count_candidates(contested, n)):
+            sample = contested.described.candidates[n, k]
+            own_keys, value = describe_candidate(contested, view_of(contested, n), sample)
+            for key in range(KEYS):
+                store(keys, (n, k, key, 0), own_keys[key])
+            store(w, (n, k, 0), value)
             scale[n] = correction_scale(contested, n)
     return _Described(keys, w, scale)

@@ -12,7 +12,17 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from edgesr_ros.core.arrays import Bytes, Floats
 from edgesr_ros.core.methods.repair.stage import RepairStage, Sharpness
 from edgesr_ros.core.methods.surfaces.features import describe_levels
-from edgesr_ros.core.methods.surfaces.grid import BLUE, RED, TRUST, W, X, Y, sample_grid
+from edgesr_ros.core.methods.surfaces.grid import (
+    BLUE,
+    RED,
+    TRUST,
+    W,
+    X,
+    Y,
+    inner,
+    sample_grid,
+    with_rim,
+)
 from edgesr_ros.core.methods.surfaces.model import fit_surfaces
 from edgesr_ros.core.methods.surfaces.network import RIGHT_WITHIN, SURFACE_MODEL, SURFACE_NETWORK
 from edgesr_ros.core.networks.loader import Loader
@@ -60,7 +70,7 @@ class SurfaceTask:
         return varied(example, rng)
 
     def loss(self, batch: list[Floats], device: torch.device) -> Tensor:
-        levels = zip(*map(describe_levels, batch), strict=True)
+        levels = zip(*(describe_levels(with_rim(x)) for x in batch), strict=True)
         examples, *features = (torch.from_numpy(np.stack(x)).to(device) for x in (batch, *levels))
         outputs = self.network(*features)
         knees = torch.tensor([np.clip(_deviation(x), *KNEES) for x in batch], device=device)
@@ -101,6 +111,7 @@ def _make_example(
         if not is_sparse:
             samples, trust, _ = repair.repair(color, samples, Sharpness())
         grid, median = sample_grid(color, samples, trust)
+        grid = inner(grid)
         known = grid[W] > 0
         u, v = (grid[c] * samples.spacing + len(color) / 2 for c in (X, Y))
         w = median * truth_at(truth, u, v, grid[W] / median)

@@ -11,6 +11,7 @@ from numba import TypingError, njit
 
 from edgesr_ros.core.runtime import lanes
 from edgesr_ros.core.runtime.lanes import load, store, where
+from edgesr_ros.core.runtime.parallel import elementwise
 
 ANY = arrays(np.float32, 16, elements=st.floats(width=32) | st.sampled_from([0, 1, 2]))
 MODERATE = arrays(np.float32, 16, elements=st.floats(-1000, 1000, width=32))
@@ -109,23 +110,72 @@ def test_loads_stores_and_gathers(a, places):
 
 
 @njit
-def move_pixels(image, places):
-    square, pixels = np.zeros((6, 7), np.float32), np.empty((2, 48), np.uint8)
+def move_pixels(image, plane, places):
+    square, pixels = np.zeros((6, 7), np.float32), np.empty((3, 48), np.uint8)
     lanes.store_square(square, (1, 2), lanes.load_square(image, (2, 3, 1)))
-    pairs = lanes.gather_pixel_pairs(image.ravel(), places, (0,))
-    lanes.store_pixels(pixels, (0, 0), pairs[:3])
-    lanes.store_pixels(pixels, (1, 0), pairs[3:])
-    return square, pixels
+    rows, columns, picked = load(places, (0, 0)), load(places, (1, 0)), np.empty(16, np.float32)
+    pairs = lanes.pick_color_pairs(image, rows, columns)
+    lanes.store_pixels(pixels, (0, 0), lanes.pick_color(image, rows, columns))
+    lanes.store_pixels(pixels, (1, 0), pairs[:3])
+    lanes.store_pixels(pixels, (2, 0), pairs[3:])
+    store(picked, (0,), lanes.pick(plane, rows, columns))
+    return square, pixels, picked
 
 
 @given(SEEDS)
 def test_squares_and_pixels(rng):
-    image, picks = rng.integers(0, 256, (6, 7, 3), np.uint8), rng.integers(-1, 41, 16, np.int32)
-    square, pixels = move_pixels(image, 3 * picks)
+    image, places = rng.integers(0, 256, (6, 7, 3), np.uint8), rng.uniform(-2, 9, (2, 16))
+    places[:, 0], places[:, 1] = np.nan, np.inf
+    square, pixels, picked = move_pixels(image, image[..., 0].astype("f4"), places.astype("f4"))
     np.testing.assert_array_equal(square, np.pad(image[2:6, 3:7, 1], ((1, 1), (2, 1))))
-    for n in 0, 1:
-        expected = image.reshape(-1, 3)[picks + n] * (picks >= 0)[:, None]
-        np.testing.assert_array_equal(pixels[n], expected.ravel())
+    row, column = np.nan_to_num(places).clip(0, [[5], [6]]).astype(int)
+    flat, at = np.pad(image.reshape(-1, 3), ((0, 1), (0, 0))), 7 * row + column
+    np.testing.assert_array_equal(pixels.reshape(3, 16, 3), flat[[at, at, at + 1]])
+    np.testing.assert_array_equal(picked, image[row, column, 0])
+
+
+@njit
+def apply_functions(square, image, stride):
+    out = np.empty((3, 16), np.float32)
+    store(out, (0, 0), lanes.exp(load(square, (0, 0))))
+    store(out, (1, 0), lanes.log(load(square, (1, 0))))
+    store(out, (2, 0), lanes.load_every(image, (0, 1), stride))
+    lanes.transpose(square)
+    return out
+
+
+@given(SEEDS, st.integers(1, 5), st.integers(2, 90))
+def test_functions_and_rearrangements(rng, stride, width):
+    square, image = lanes.aligned((16, 16)), rng.random((2, width), np.float32)
+    square[:] = rng.uniform(-4, 4, (16, 16))
+    square[1] = 10 ** (3 * square[1])
+    before = square.copy()
+    exps, logs, every = apply_functions(square, image, stride)
+    np.testing.assert_allclose(exps, np.exp(before[0]), rtol=1e-3)
+    np.testing.assert_allclose(logs, np.log(before[1]), atol=2e-5)
+    np.testing.assert_array_equal(every, np.pad(image[0], (0, 90))[1::stride][:16])
+    np.testing.assert_array_equal(square, before.T)
+
+
+@elementwise(np.float32, bool, np.int8)
+def blend(x, larger, is_chosen, small, gain):
+    return lanes.where(is_chosen, gain * x, larger), x > small, -small
+
+
+@given(SEEDS, st.integers(1, 5), st.integers(1, 40))
+def test_an_elementwise_function_takes_rows_of_any_length(rng, rows, columns):
+    x, larger = (rng.standard_normal((rows + n, columns + n), np.float32) for n in (0, 3))
+    is_chosen, small = rng.random(x.shape) < 0.5, rng.integers(-2, 3, x.shape, np.int8)
+    expected = np.where(is_chosen, 2 * x, larger[:-3, :-3]), x > small, -small
+    np.testing.assert_array_equal(blend(x, larger, is_chosen, small, 2), expected)
+
+
+@given(st.integers(1, 3), st.integers(1, 9), st.integers(1, 40), st.integers(1, 20))
+def test_a_rim_is_zero_whatever_the_memory_held(channels, rows, columns, rim):
+    lanes.rimmed(channels, rows, columns, rim).fill(7)
+    image = lanes.rimmed(channels, rows, columns, rim)
+    image[:, rim:-rim, rim:-rim] = 0
+    assert image.shape[1] == rows + 2 * rim and not image.any()
 
 
 @pytest.mark.parametrize(
@@ -136,7 +186,8 @@ def test_squares_and_pixels(rng):
         (lambda a: store(a, (0,), 1), [PLACES]),
         (lambda a, b: lanes.summed(lanes.gather(a, b, (0,))), [FLOATS.astype(float), PLACES]),
         (lambda a, b: lanes.summed(lanes.gather(a, b, (0,))), [FLOATS, PLACES.astype(np.int64)]),
-        (lambda a, b: lanes.summed(lanes.gather_pixel_pairs(a, b, (0,))[0]), [FLOATS, PLACES]),
+        (lambda a: lanes.summed(lanes.pick_color(a, load(a, (0,)), load(a, (0,)))[0]), [FLOATS]),
+        (lambda a: lanes.summed(lanes.load_row(a, (0,))), [FLOATS[::2]]),
         (
             lambda a: lanes.store_pixels(a, (0,), (load(a, (0,)), load(a, (0,)), load(a, (0,)))),
             [FLOATS],

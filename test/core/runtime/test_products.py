@@ -1,31 +1,43 @@
 """A layer's tile against exact integers, which makes every processor's result the same."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numba import njit
 
-from edgesr_ros.core.runtime.lanes.products import GROUP, TILE_COLUMNS, TILE_ROWS, apply_tile
-
-
-@njit
-def apply(layer, inputs, taps, outputs):
-    for first in range(0, len(taps), TILE_ROWS):
-        for tile in range(len(layer[0])):
-            apply_tile(layer, inputs, taps, first, tile, outputs)
+from edgesr_ros.core.networks import layer_kernels
+from edgesr_ros.core.networks.layer_kernels import BLOCK, SPAN, Activations, Matrix
+from edgesr_ros.core.runtime.lanes.products import BYTES, SHORTS
 
 
-@given(st.integers(0, 999), st.integers(1, 20), st.sampled_from([1, 4, 9]), st.integers(0, 12))
-def test_a_tile_is_exact_and_saturates(seed, nodes, tap_count, bits):
-    rng, width = np.random.default_rng(seed), 64
-    inputs, plus = (rng.integers(-(2**15), 2**15, (nodes, n), np.int16) for n in (16, width))
+@pytest.mark.parametrize("operands", [BYTES, SHORTS], ids=["bytes", "shorts"])
+@given(st.integers(0, 999), st.integers(1, 60), st.sampled_from([1, 4, 9]), st.integers(1, 5))
+def test_a_layer_is_exact_and_saturates(operands, seed, nodes, tap_count, vectors):
+    rng, width, rows = np.random.default_rng(seed), 16 * vectors, nodes + -nodes % BLOCK
+    limits = np.iinfo(operands.inputs)
+    inputs = rng.integers(limits.min, limits.max, (nodes, 16), operands.inputs, endpoint=True)
     taps = rng.integers(0, nodes, (nodes, tap_count), np.int32)
-    weights = rng.integers(-300, 300, (width, 16 * tap_count), np.int16)
-    biases = rng.integers(-(2**20), 2**20, width, np.int32)
-    tiles = weights.reshape(width // TILE_COLUMNS, TILE_COLUMNS, -1, GROUP).swapaxes(1, 2).copy()
-    x, active = np.empty((2, nodes, width), np.int16)
-    apply((tiles, biases, bits), inputs, taps, (plus, x, active))
-    sums = inputs[taps].reshape(nodes, -1).astype(int) @ weights.T + biases
-    expected = ((sums >> bits) + plus).clip(-(2**15), 2**15 - 1)
-    np.testing.assert_array_equal(x, expected)
-    np.testing.assert_array_equal(active, expected.clip(0))
+    weights = rng.integers(-127, 128, (width, 16 * tap_count), operands.weights)
+    tiles = weights.reshape(vectors, 16, -1, operands.group).swapaxes(1, 2).copy()
+    offsets, biases = rng.uniform(-100, 100, (2, width)).astype(np.float32)
+    scales, step = rng.random(width, np.float32), 0.25 / limits.max
+    plus = rng.integers(-(2**14), 2**14, (rows, width), np.int16)
+    result = Activations(np.empty_like(plus), np.ones(1, np.int64))
+    matrix = Matrix(tiles, offsets, scales, biases)
+    layer_kernels.multiply(rows // BLOCK, matrix, inputs, step, taps, plus, result)
+    sums = (inputs[taps].reshape(nodes, -1).astype(int) @ weights.T.astype(int)).astype(np.float32)
+    values = (
+        (sums - offsets) * (scales * np.float32(step)) + biases + plus[:nodes] / np.float32(256)
+    )
+    np.testing.assert_array_equal(result.values[:nodes], np.rint(256 * values).clip(-32767, 32767))
+    assert 0 <= result.peak[0] - max(result.values.max(), 1) <= 1
+
+
+@given(st.integers(0, 999), st.integers(0, 2 * SPAN), st.integers(255, 32767))
+def test_requantising_spans_the_bytes_and_pads_with_zero(seed, count, peak):
+    values = np.random.default_rng(seed).integers(-32767, peak, count, np.int16, endpoint=True)
+    result, gain = np.empty(count + 16, BYTES.inputs), 255 * 2**16 // peak
+    zero = -128 if BYTES.inputs == np.int8 else 0
+    layer_kernels.requantise(-(-result.size // SPAN), values, 0, gain, zero, result)
+    expected = np.floor(np.pad(values.clip(0), (0, 16)) * (gain / 2**16) + 0.5)
+    np.testing.assert_array_equal(result.astype(int) - zero, expected)

@@ -35,7 +35,7 @@ def is_mismatched(view: View, motion: Array) -> bool:
     step = max(round(PIXEL * lens.fx), 1)
     regions = _regions(view.color, step)
     borders = cv2.morphologyEx(regions, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    if np.mean(borders.sum(2) > BORDER) < LEAST_BORDERS:
+    if np.mean(cv2.transform(borders, np.ones((1, 3))) > BORDER) < LEAST_BORDERS:
         return False
     x, y, _, normal_x, normal_y, _ = moved_silhouettes(view.silhouettes, motion, lens)
     places = x + 1j * y + np.append(0, ELSEWHERE)[:, None]
@@ -49,7 +49,7 @@ def is_mismatched(view: View, motion: Array) -> bool:
         )
         for side in (places + way * (normal_x + 1j * normal_y) for way in SIDES)
     )
-    contrasts = cv2.absdiff(outer, inner).sum(2)
+    contrasts = cv2.transform(cv2.absdiff(outer, inner).astype(np.float32), np.ones((1, 3)))
     here, *elsewhere = np.sqrt(contrasts).mean(1)
     is_by_chance = lines > MANY_LINES and here < RELATED * np.mean(elsewhere)
     return bool(is_by_chance or (np.median(contrasts[0]) < FLAT and support < BARE))

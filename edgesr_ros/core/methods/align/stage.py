@@ -4,6 +4,7 @@ import math
 from functools import partial
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes
@@ -27,6 +28,9 @@ JUMP = 3  # sigmas; a larger change needs proof against the present correction
 STILL_RATE = 0.05  # the share of a change that a still camera takes on in a frame
 HOLD, FADE = 2.0, 2.0  # seconds for which a correction outlasts its proof, and in which it fades
 SUPPORTING_GAIN = 0.03  # keeps a correction that has been proven
+# After so many looks in a row that change the correction by less than so many sigmas, the next
+# comes so many seconds later.
+STEADY_LOOKS, STEADY, LOOK_PERIOD = 5, 0.25, 0.125
 LIDAR_REACH = math.radians(1.2)  # farther off, a street's kerbs and rails match each other
 DARK, LIT_SHARE = 40, 0.1  # a colour image with less above this level tells nothing
 
@@ -51,6 +55,8 @@ class AlignmentMemory(NamedTuple):
     status: Alignment | None = None  # of the last frame
     stamp: float | None = None
     applied: Array = _NO_MOTION  # to the last frame
+    steady_looks: int = 0  # in a row, that found the calibration as it was
+    was_moving: bool = False  # at the last of them
 
     def guide(self, color: Bytes) -> Bytes:
         """Black in place of a stuck image. The networks were trained on dark frames too."""
@@ -71,6 +77,8 @@ def align_samples(
     exactly as it is. `history` tells whether the camera stands or moves. `found` are a LiDAR's
     silhouettes, of which not all count.
     """
+    if stamp is not None and history and _may_rest(color, memory, stamp, history):
+        return moved_samples(samples, memory.applied), memory
     is_still, is_moving = (history.is_still, history.motion.speed > 0) if history else (False,) * 2
     view = View(color, found or find_silhouettes(samples, POINTS), samples.lens, samples.spacing)
     bias, may_jump = memory.bias, memory.bias.has_jitter and not is_still
@@ -110,10 +118,35 @@ def align_samples(
         is_color_stuck=last_image.is_stuck,
     )
     stamp = memory.stamp if stamp is None else stamp
+    is_troubled = mismatched or bias.outliers or bias.has_jitter or last_image.is_stuck
+    is_kept = (
+        max(scale.sigmas(x) for x in (applied - memory.applied, motion - bias.correction)) < STEADY
+    )
+    steady_looks = memory.steady_looks + 1 if is_kept and not is_troubled else 0
+    steady_looks = min(steady_looks, 1) if is_moving and not memory.was_moving else steady_looks
     memory = AlignmentMemory(
-        bias, motion, unsupported, mismatched, last_image, w, status, stamp, applied
+        bias,
+        motion,
+        unsupported,
+        mismatched,
+        last_image,
+        w,
+        status,
+        stamp,
+        applied,
+        steady_looks,
+        is_moving,
     )
     return moved_samples(samples, applied), memory
+
+
+def _may_rest(color: Bytes, memory: AlignmentMemory, stamp: float, history: History) -> bool:
+    """A steady calibration needs only an occasional look, unless the camera has begun to move."""
+    if memory.steady_looks < STEADY_LOOKS or stamp - (memory.stamp or 0) >= LOOK_PERIOD:
+        return False
+    if not history.motion.speed:
+        return True
+    return memory.was_moving and not np.array_equal(_thumbnail(color), memory.last_image.thumbnail)
 
 
 def _measure(
@@ -132,16 +165,22 @@ def _check_frozen_color(
     color: Bytes, own: Array | None, last: LastImage, scale: ImageScale, is_moving: bool
 ) -> tuple[LastImage, bool]:
     """Also whether the image tells nothing. A repeated one counts while the depth stays on it."""
-    if np.mean((thumbnail := color[::8, ::8]) > DARK) < LIT_SHARE and own is None:
+    thumbnail = _thumbnail(color)
+    if own is None and np.count_nonzero(thumbnail > DARK) < LIT_SHARE * thumbnail.size:
         return last, True
     if not np.array_equal(thumbnail, last.thumbnail):
-        return LastImage(thumbnail.copy(), own), False
+        return LastImage(thumbnail, own), False
     if last.is_stuck or last.motion is None:
         return last, True
     if own is None:
         return last._replace(is_stuck=is_moving), True
     moved = float(scale.sigmas(own - last.motion))
     return last._replace(is_stuck=moved > JUMP), moved > 1
+
+
+def _thumbnail(color: Bytes) -> Bytes:
+    size = -(-color.shape[1] // 8), -(-len(color) // 8)
+    return cv2.resize(color, size, interpolation=cv2.INTER_NEAREST)
 
 
 def _is_proven(view: View, own: Array, bias: BiasFilter, scale: ImageScale) -> bool:

@@ -6,10 +6,23 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edgesr_ros.core.arrays import Array, Bytes, Floats
+from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
 from edgesr_ros.core.methods.edges.planes import BESIDE_GAP, STEEPEST, Planes
-from edgesr_ros.core.runtime.jit import inlined, kernel, single, unsigned
-from edgesr_ros.core.runtime.lanes import LANES, Lanes, aligned, fma, load, store, store_where
+from edgesr_ros.core.networks.graph import number_cells
+from edgesr_ros.core.runtime.jit import inlined, single, unsigned
+from edgesr_ros.core.runtime.lanes import (
+    LANES,
+    Lanes,
+    aligned,
+    any_lane,
+    columns_from,
+    first_lane,
+    fma,
+    load,
+    store,
+    store_where,
+    without_first,
+)
 from edgesr_ros.core.runtime.parallel import parallel
 
 CELL = 4  # pixels a side, so that a cell's pixels fill the lanes
@@ -34,16 +47,17 @@ def contested_cells(planes: Planes, shape: tuple[int, int], max_gap: float) -> C
     """Decides where a pixel could lie on more than one surface: near a jump or a gap."""
     reach = single(max(max_gap, RADIUS) * planes.spacing)
     rows, columns = (-(-length // CELL) for length in shape)
-    places, slots = _mark(planes, reach, rows, columns)
+    is_contested = np.zeros((rows, columns), bool)
+    _mark_row(len(planes.row_top), planes, reach, is_contested)
     side = 2 * math.ceil(reach / CELL) + 1
-    is_close = cv2.dilate((slots >= 0).view(np.uint8), np.ones((side, side), np.uint8))
-    bands = -(-rows // BAND)
-    nearest, distance2 = aligned((2, len(places) + _SPARE_CELLS * bands, LANES))
-    cells = Cells(places, slots, nearest.view(np.int32), distance2)
-    cells.nearest.fill(-1)
-    distance2.fill(reach * reach)
-    _find_nearest(bands, planes, is_close, reach, cells)
-    return Cells(places, slots, cells.nearest[: len(places)], distance2[: len(places)])
+    is_close = cv2.dilate(is_contested.view(np.uint8), np.ones((side, side), np.uint8))
+    bands, count = -(-rows // BAND), int(np.count_nonzero(is_contested))
+    nearest, distance2 = aligned((2, count + _SPARE_CELLS * bands, LANES))
+    places, slots = np.empty((count, 2), np.int32), number_cells(is_contested)
+    _find_nearest(
+        bands, planes, is_close, reach, Cells(places, slots, nearest.view(np.int32), distance2)
+    )
+    return Cells(places, slots, nearest.view(np.int32)[:count], distance2[:count])
 
 
 def in_whole_cells(image: Bytes) -> Bytes:
@@ -99,38 +113,46 @@ def locate(slots: Array, x: int, y: int) -> tuple[int, int]:
 @inlined
 def _is_crease(planes: Planes, sample: int) -> bool:
     """Where a steep floor meets a wall, each is far off the other's plane, but by a mere slope."""
-    if planes.excess[sample] > single(STEEPEST) * planes.w[sample]:
+    excess = planes.excess[unsigned(sample)]
+    if excess > single(STEEPEST) * planes.w[unsigned(sample)]:
         return False
     for row in range(-2, 3):
-        middle = sample + row * planes.row_length
-        for n in range(max(middle - 2, 0), min(middle + 3, len(planes.w))):
-            rise = (abs(planes.slope_u[n]) + abs(planes.slope_v[n])) * planes.spacing
-            if planes.support[n] > single(SOUND_SUPPORT) and rise > planes.excess[sample]:
+        first = sample + row * planes.row_length - 2
+        for n in range(max(first, 0), min(first + 5, len(planes.w))):
+            at = unsigned(n)
+            rise = (abs(planes.slope_u[at]) + abs(planes.slope_v[at])) * planes.spacing
+            if rise > excess and planes.support[at] > single(SOUND_SUPPORT):
                 return True
     return False
 
 
-@kernel
-def _mark(planes: Planes, reach: float, rows: int, columns: int) -> tuple[Array, Array]:
-    slots = np.full((rows, columns), -1, np.int32)
-    u, v, border = planes.u, planes.v, planes.border
-    for sample in range(len(border)):
-        if border[sample] and not _is_crease(planes, sample):
+@parallel
+def _mark_row(sensor_row: int, planes: Planes, reach: float, is_contested: Mask) -> None:
+    """Threads may mark one cell twice, which does no harm."""
+    (rows, columns), start = is_contested.shape, sensor_row * planes.row_length
+    for first in range(start, start + planes.row_length, LANES):
+        waiting = load(planes.border, (first,)) > 0
+        while any_lane(waiting):
+            sample, waiting = first + first_lane(waiting), without_first(waiting)
+            if _is_crease(planes, sample):
+                continue
             # A jump lies within a spacing of the samples on both its sides.
-            radius = reach if border[sample] == BESIDE_GAP else planes.spacing
-            top, bottom = cell_span(v[sample], radius, 0, rows)
-            left, right = cell_span(u[sample], radius, 0, columns)
+            radius = reach if planes.border[sample] == BESIDE_GAP else planes.spacing
+            top, bottom = cell_span(planes.v[sample], radius, 0, rows)
+            left, right = cell_span(planes.u[sample], radius, 0, columns)
             for row in range(top, bottom):
                 for column in range(left, right):
-                    slots[unsigned(row), unsigned(column)] = 0
-    places = np.empty((rows * columns, 2), np.int32)
-    count = 0
-    for row in range(rows):
-        for column in range(columns):
-            if slots[row, column] == 0:
-                slots[row, column], places[count, 0], places[count, 1] = count, row, column
-                count += 1
-    return places[:count], slots
+                    is_contested[unsigned(row), unsigned(column)] = True
+
+
+@inlined
+def _start_cells(start: int, stop: int, reach: float, cells: Cells) -> None:
+    for row in range(start, stop):
+        for column, n in enumerate(cells.slots[row]):
+            if n >= 0:
+                cells.places[unsigned(n), 0], cells.places[unsigned(n), 1] = row, column
+                store_where(cells.nearest, (n, 0), columns_from(0) >= 0, -1)
+                store(cells.distance2, (n, 0), reach * reach)
 
 
 @parallel
@@ -138,6 +160,8 @@ def _find_nearest(band: int, planes: Planes, is_close: Array, reach: float, cell
     rows, columns = cells.slots.shape
     start, stop = band * BAND, min((band + 1) * BAND, rows)
     spare = len(cells.places) + _SPARE_CELLS * band
+    _start_cells(start, stop, reach, cells)
+    store(cells.distance2, (spare, 0), 0)
     for sensor_row in range(len(planes.row_top)):
         if not reaches_band(planes, sensor_row, reach, start, stop):
             continue

@@ -27,6 +27,7 @@ from edgesr_ros.core.runtime.lanes import (
     greatest,
     load,
     load_square,
+    pick_color,
     store,
     summed,
     where,
@@ -50,8 +51,9 @@ STEP_KNEE, SPAN_KNEE, NOISE_KNEE = 0.02, 0.03, 0.004  # shares of w
 
 
 class Described(NamedTuple):
-    """Per contested cell."""
+    """Per contested cell, but for the first."""
 
+    samples: Floats  # (4, samples): the colour that each lands on, and the root of its support
     colors: Floats  # (n, 3, 16)
     nearest_w: Floats  # (n, 16): of each pixel's nearest sample, or 0
     nearest_support: Floats  # (n, 16): that sample's support plus its layering
@@ -82,6 +84,7 @@ def describe_cells(color: Bytes, planes: Planes, cells: Cells) -> Contested:
     """Decides which samples a cell may choose from, and describes it to the network."""
     count = len(cells.places)
     described = Described(
+        samples=aligned((4, len(planes.w))),
         colors=aligned((count, 3, LANES)),
         nearest_w=aligned((count, LANES)),
         nearest_support=aligned((count, LANES)),
@@ -96,6 +99,7 @@ def describe_cells(color: Bytes, planes: Planes, cells: Cells) -> Contested:
         farthest_w=np.full(count + 1, np.inf, np.float32),
     )
     contested = Contested(in_whole_cells(color), planes, cells, described)
+    _describe_samples(len(planes.w) // LANES, color, planes, described.samples)
     _gather_cell(count, contested, summary)
     ratio = 127 * (float(np.log2(planes.spacing)) / 2.1 - 1)  # spans spacings of 1 to 18
     _describe_cell(count, contested, summary, ratio)
@@ -108,6 +112,16 @@ def depth_range(contested: Contested, n: int) -> tuple[float, float]:
     planes, candidates = contested.planes, contested.described.candidates
     close, far = planes.w[candidates[n, NEAREST]], planes.w[candidates[n, FARTHEST]]
     return single(0.5) * (close + far), single(0.5) * (close - far + planes.scatter * close)
+
+
+@parallel
+def _describe_samples(group: int, color: Bytes, planes: Planes, samples: Floats) -> None:
+    at = (group * LANES,)
+    colors = pick_color(color, load(planes.v, at) + 0.5, load(planes.u, at) + 0.5)
+    for c, value in enumerate(
+        (colors[0], colors[1], colors[2], math.sqrt(load(planes.support, at)))
+    ):
+        store(samples, (c, at[0]), value)
 
 
 @parallel

@@ -3,13 +3,12 @@
 import math
 from typing import NamedTuple
 
-from edgesr_ros.core.arrays import Floats
 from edgesr_ros.core.methods.attention import squash
 from edgesr_ros.core.methods.edges.cells import offsets_from
 from edgesr_ros.core.methods.edges.features import CANDIDATES, Contested, depth_range
 from edgesr_ros.core.methods.edges.planes import clamp, plane_at
 from edgesr_ros.core.runtime.jit import inlined, single, unsigned
-from edgesr_ros.core.runtime.lanes import fma, load, stack_allocator, store
+from edgesr_ros.core.runtime.lanes import Lanes, fma, load, spread
 
 # A candidate's keys, as a pixel sees them:
 KEYS = 10
@@ -28,16 +27,6 @@ OUTPUTS = KEYS + 1
 CORRECTION_UNIT = 0.2  # of half the cell's range of depths
 
 
-class Candidates(NamedTuple):
-    """One cell's, for each of its 16 pixels."""
-
-    keys: Floats  # (CANDIDATES, KEYS, 16)
-    w: Floats  # (CANDIDATES, 16): the candidate's plane at the pixel
-
-
-new_keys, per_candidate = stack_allocator(CANDIDATES, KEYS), stack_allocator(CANDIDATES)
-
-
 @inlined
 def correction_scale(contested: Contested, n: int) -> float:
     """The share of its own value that a pixel of cell n moves by, per unit of CORRECTION."""
@@ -46,36 +35,55 @@ def correction_scale(contested: Contested, n: int) -> float:
 
 
 @inlined
-def describe_candidates(n: int, contested: Contested, found: Candidates) -> int:
-    """Fills `found` for cell n, and returns how many candidates it has."""
-    color, planes, cells, described = contested
-    middle, half_range = depth_range(contested, n)
-    per_range, per_spacing = single(1) / half_range, single(1) / planes.spacing
-    own, row, column = load(described.nearest_w, (n, 0)), cells.places[n, 0], cells.places[n, 1]
-    knee = fma(own, 2.0 * planes.scatter, 1e-30)
+def count_candidates(contested: Contested, n: int) -> int:
+    count = 0
+    for k in range(CANDIDATES):
+        count += contested.described.candidates[n, k] >= 0
+    return count
+
+
+class CellView(NamedTuple):
+    """What all of a cell's candidates are compared with."""
+
+    x: Lanes
+    y: Lanes
+    colors: tuple[Lanes, Lanes, Lanes]
+    nearest_w: Lanes
+    knee: Lanes
+    middle: float
+    per_range: float
+    per_spacing: float
+
+
+@inlined
+def view_of(contested: Contested, n: int) -> CellView:
+    _, planes, cells, described = contested
+    (middle, half_range), own = depth_range(contested, n), load(described.nearest_w, (n, 0))
+    x, y = offsets_from(single(0), single(0), cells.places[n, 0], cells.places[n, 1])
     red, green = load(described.colors, (n, 0, 0)), load(described.colors, (n, 1, 0))
-    blue, keys, k = load(described.colors, (n, 2, 0)), found.keys, 0
-    while k < CANDIDATES and described.candidates[n, k] >= 0:
-        sample = unsigned(described.candidates[n, k])
-        u, v = planes.u[sample], planes.v[sample]
-        du, dv = offsets_from(u, v, row, column)
-        w = plane_at(planes, sample, du, dv)
-        level, step = clamp((w - middle) * per_range, 1.0), squash(w - own, knee)
-        du, dv = clamp(du * per_spacing, FARTHEST_OFFSET), clamp(dv * per_spacing, FARTHEST_OFFSET)
-        y = unsigned(min(max(int(v + single(0.5)), 0), color.shape[0] - 1))
-        x = unsigned(min(max(int(u + single(0.5)), 0), color.shape[1] - 1))
-        contrast = abs(red - color[y, x, 0]) + abs(green - color[y, x, 1])
-        contrast += abs(blue - color[y, x, 2])
-        store(keys, (k, LEVEL, 0), level)
-        store(keys, (k, LEVEL_SQUARED, 0), level * level)
-        store(keys, (k, STEP, 0), step)
-        store(keys, (k, STEP_SIZE, 0), abs(step))
-        store(keys, (k, RIGHT, 0), du)
-        store(keys, (k, DOWN, 0), dv)
-        store(keys, (k, DISTANCE, 0), math.sqrt(fma(du, du, dv * dv)))
-        store(keys, (k, CONTRAST, 0), math.sqrt(contrast) * CONTRAST_SCALE)
-        store(keys, (k, SUPPORT, 0), math.sqrt(planes.support[sample]))
-        store(keys, (k, LAYERING, 0), planes.layering[sample])
-        store(found.w, (k, 0), w)
-        k += 1
-    return k
+    colors, knee = (
+        (red, green, load(described.colors, (n, 2, 0))),
+        fma(own, 2.0 * planes.scatter, 1e-30),
+    )
+    return CellView(
+        x, y, colors, own, knee, middle, single(1) / half_range, single(1) / planes.spacing
+    )
+
+
+@inlined
+def describe_candidate(contested: Contested, cell: CellView, sample: int) -> tuple[Lanes, Lanes]:
+    """Its keys in their order, and its plane, at each of the cell's pixels."""
+    planes, samples, sample = contested.planes, contested.described.samples, unsigned(sample)
+    du, dv = cell.x - planes.u[sample], cell.y - planes.v[sample]
+    w = plane_at(planes, sample, du, dv)
+    level = clamp((w - cell.middle) * cell.per_range, 1.0)
+    step = squash(w - cell.nearest_w, cell.knee)
+    du, dv = (
+        clamp(du * cell.per_spacing, FARTHEST_OFFSET),
+        clamp(dv * cell.per_spacing, FARTHEST_OFFSET),
+    )
+    distance, contrast = math.sqrt(fma(du, du, dv * dv)), abs(cell.colors[0] - samples[0, sample])
+    contrast += abs(cell.colors[1] - samples[1, sample]) + abs(cell.colors[2] - samples[2, sample])
+    contrast = math.sqrt(contrast) * CONTRAST_SCALE
+    support, layering = spread(samples[3, sample]), spread(planes.layering[sample])
+    return (level, level * level, step, abs(step), du, dv, distance, contrast, support, layering), w

@@ -63,7 +63,8 @@ def load_edge_network(model: str, path: str | Path, loader: Loader, *, mirror: b
     if not mirror:
         return on_cells(loader.load(network, weights))
     weights |= {name: weights[name] / 2 for name in ("head.2.weight", "head.2.bias")}
-    return on_cells(*(loader.load(network, w) for w in (weights, _reflected(network, weights))))
+    views = weights, _reflected(network, weights)
+    return on_cells(*(loader.load(network, view, is_precise=True) for view in views))
 
 
 def _reflected(network: Network, weights: Weights) -> Weights:

@@ -20,7 +20,10 @@ from edgesr_ros.core.runtime.lanes import (
     aligned,
     any_lane,
     fma,
+    greatest,
     load,
+    load_row,
+    rimmed,
     spread,
     store,
     where,
@@ -85,7 +88,6 @@ class _Padded(NamedTuple):
     u: Floats
     v: Floats
     w: Floats
-    is_confirmed: Floats  # 1 or 0
 
 
 class _FitRules(NamedTuple):
@@ -154,11 +156,10 @@ def fit_planes(samples: Samples, sensor: Sensor, is_confirmed: Mask | None = Non
         gate=single(2 * scatter * sensor.is_point),
         least_step=single(least_step),
     )
-    padded = _Padded(*np.zeros((4, rows + 2 * _RIM, length + 2 * _RIM), np.float32))
-    if is_confirmed is not None:
-        padded.is_confirmed[_RIM:-_RIM, _RIM : _RIM + is_confirmed.shape[1]] = is_confirmed
+    padded = _Padded(*rimmed(3, rows, length, _RIM))
+    is_confirmed = np.zeros(samples.z.shape, bool) if is_confirmed is None else is_confirmed
     _pad_row(rows, samples.u, samples.v, samples.z, padded, planes)
-    _fit_row(rows, padded, rules, planes)
+    _fit_row(rows, padded, is_confirmed, rules, planes)
     return planes
 
 
@@ -177,17 +178,19 @@ def plane_at(planes: Planes, sample: int, du: Lanes, dv: Lanes) -> Lanes:
 
 @parallel
 def _pad_row(i: int, u: Floats, v: Floats, z: Floats, padded: _Padded, planes: Planes) -> None:
-    top, bottom = single(np.inf), single(-np.inf)
-    for j in range(z.shape[1]):
-        if z[i, j] > 0:
-            at = i + _RIM, j + _RIM
-            padded.u[at], padded.v[at], padded.w[at] = u[i, j], v[i, j], single(1) / z[i, j]
-            top, bottom = min(top, v[i, j]), max(bottom, v[i, j])
-    planes.row_top[i], planes.row_bottom[i] = top, bottom
+    top = bottom = spread(-math.inf)
+    for j in range(0, z.shape[1], LANES):
+        at, depth, down = (i + _RIM, j + _RIM), load_row(z, (i, j)), load_row(v, (i, j))
+        store(padded.u, at, where(depth > 0, load_row(u, (i, j)), 0))
+        store(padded.v, at, where(depth > 0, down, 0))
+        store(padded.w, at, where(depth > 0, 1 / depth, 0))
+        top = where(depth > 0, max(top, -down), top)
+        bottom = where(depth > 0, max(bottom, down), bottom)
+    planes.row_top[i], planes.row_bottom[i] = -greatest(top), greatest(bottom)
 
 
 @parallel
-def _fit_row(row: int, padded: _Padded, rules: _FitRules, planes: Planes) -> None:
+def _fit_row(row: int, padded: _Padded, confirmed: Mask, rules: _FitRules, planes: Planes) -> None:
     # A plane is continued for pixels, which must not be many of the samples that gave its slope.
     slope_run = max(rules.spacing, single(0.5))
     for column in range(0, planes.row_length, LANES):
@@ -199,7 +202,7 @@ def _fit_row(row: int, padded: _Padded, rules: _FitRules, planes: Planes) -> Non
         store(planes.slope_u, at, w * window.slope_u / slope_run)
         store(planes.slope_v, at, w * window.slope_v / slope_run)
         store(planes.support, at, window.support)
-        store(planes.layering, at, _layering(window, load(padded.is_confirmed, centre), rules))
+        store(planes.layering, at, _layering(window, load_row(confirmed, (row, column)), rules))
         store(planes.border, at, where(w > 0, _border(window, w, rules), 0))
         store(
             planes.excess,
@@ -210,7 +213,7 @@ def _fit_row(row: int, padded: _Padded, rules: _FitRules, planes: Planes) -> Non
 
 @inlined
 def _layering(window: _Window, is_confirmed: Lanes, rules: _FitRules) -> Lanes:
-    is_line = (window.support > THIN_SUPPORT[0]) | (is_confirmed > 0)
+    is_line = (window.support > THIN_SUPPORT[0]) | is_confirmed
     is_line = is_line & (window.support < THIN_SUPPORT[1])
     is_thin = is_line & (window.behind > THIN_JUMPS * rules.jump)
     is_between = min(window.before, window.behind) > rules.outlier

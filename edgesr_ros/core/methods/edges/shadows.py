@@ -10,11 +10,25 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Bytes, Floats
 from edgesr_ros.core.geometry.samples import Samples
-from edgesr_ros.core.methods.edges.cells import CELL
+from edgesr_ros.core.methods.edges.cells import offsets_from
 from edgesr_ros.core.methods.edges.features import Contested
 from edgesr_ros.core.methods.edges.planes import BESIDE_GAP, Planes
-from edgesr_ros.core.runtime.jit import inlined, signed, single, unsigned
-from edgesr_ros.core.runtime.lanes import LANES
+from edgesr_ros.core.runtime.jit import inlined, single
+from edgesr_ros.core.runtime.lanes import (
+    LANES,
+    Lanes,
+    aligned,
+    any_lane,
+    first_lane,
+    fma,
+    gather,
+    load,
+    pick_color,
+    spread,
+    store,
+    where,
+    without_first,
+)
 from edgesr_ros.core.runtime.parallel import parallel
 
 WIDE_SHADOW = 2.0  # spacings
@@ -33,31 +47,44 @@ class _Shadows(NamedTuple):
 
 def find_overhangs(samples: Samples, contested: Contested) -> Floats:
     """(n, 16): 1 where the surface of a contested pixel's nearest sample must not reach it."""
-    overhangs = np.zeros_like(contested.cells.distance2)
-    if length := math.hypot(*samples.parallax):
-        u, v = np.negative(samples.parallax) / length
-        cos, sin = np.cos(samples.roll), np.sin(samples.roll)
-        step = round(v * cos - u * sin), round(u * cos + v * sin)
-        shadows = _Shadows(single(u), single(v), single(length / contested.planes.spacing), *step)
-        _mark_cell(len(overhangs), contested, shadows, overhangs)
+    length = math.hypot(*samples.parallax)
+    if not length:
+        return np.zeros_like(contested.cells.distance2)
+    planes, (u, v) = contested.planes, (-x / length for x in samples.parallax)
+    cos, sin = math.cos(samples.roll), math.sin(samples.roll)
+    step = round(v * cos - u * sin), round(u * cos + v * sin)
+    shadows = _Shadows(single(u), single(v), single(length / planes.spacing), *step)
+    is_caster, overhangs = np.empty_like(planes.w), aligned(contested.cells.distance2.shape)
+    _find_casters(len(is_caster) // LANES, planes, shadows, is_caster)
+    _mark_cell(len(overhangs), contested, shadows, is_caster, overhangs)
     return overhangs
 
 
 @parallel
-def _mark_cell(n: int, contested: Contested, shadows: _Shadows, overhangs: Floats) -> None:
+def _find_casters(group: int, planes: Planes, shadows: _Shadows, is_caster: Floats) -> None:
+    store(is_caster, (group * LANES,), 0)
+    waiting = load(planes.border, (group * LANES,)) == BESIDE_GAP
+    while any_lane(waiting):
+        sample, waiting = group * LANES + first_lane(waiting), without_first(waiting)
+        is_caster[sample] = _casts_wide_shadow(planes, sample, shadows)
+
+
+@parallel
+def _mark_cell(
+    n: int, contested: Contested, shadows: _Shadows, is_caster: Floats, overhangs: Floats
+) -> None:
     color, planes, cells, _ = contested
-    for pixel in range(LANES):
-        sample = signed(cells.nearest[n, pixel])
-        is_beside_gap = sample >= 0 and planes.border[unsigned(sample)] == single(BESIDE_GAP)
-        if is_beside_gap and _casts_wide_shadow(planes, sample, shadows):
-            x = cells.places[n, 1] * CELL + pixel % CELL
-            y = cells.places[n, 0] * CELL + pixel // CELL
-            past = (x - planes.u[sample]) * shadows.u + (y - planes.v[sample]) * shadows.v
-            back, on = -past - max(planes.spacing / 2, 1), planes.spacing + 1 - past
-            inside = x + back * shadows.u, y + back * shadows.v
-            edge = _contrast(color, inside, (x + on * shadows.u, y + on * shadows.v))
-            is_shown = edge > max(CLEAR_EDGE, _contrast(color, inside, (x, y)) / OWN_COLOR)
-            overhangs[n, pixel] = past > 0 and not (is_shown and past < planes.spacing)
+    is_over = gather(is_caster, cells.nearest, (n, 0)) > 0
+    if any_lane(is_over):
+        x, y = offsets_from(single(0), single(0), cells.places[n, 0], cells.places[n, 1])
+        past = (x - gather(planes.u, cells.nearest, (n, 0))) * shadows.u
+        past += (y - gather(planes.v, cells.nearest, (n, 0))) * shadows.v
+        inside = _color_along(color, x, y, shadows, -past - max(planes.spacing / 2, 1))
+        edge = _contrast(inside, _color_along(color, x, y, shadows, planes.spacing + 1 - past))
+        own = _contrast(inside, _color_along(color, x, y, shadows, spread(0)))
+        is_shown = edge > max(own / OWN_COLOR, CLEAR_EDGE)
+        is_over = is_over & (past > 0) & ~(is_shown & (past < planes.spacing))
+    store(overhangs, (n, 0), where(is_over, 1, 0))
 
 
 @inlined
@@ -74,11 +101,10 @@ def _casts_wide_shadow(planes: Planes, sample: int, shadows: _Shadows) -> bool:
 
 
 @inlined
-def _contrast(color: Bytes, one: tuple[float, float], other: tuple[float, float]) -> int:
-    height, width = color.shape[:2]
-    x, y = min(max(int(one[0] + 0.5), 0), width - 1), min(max(int(one[1] + 0.5), 0), height - 1)
-    j, i = min(max(int(other[0] + 0.5), 0), width - 1), min(max(int(other[1] + 0.5), 0), height - 1)
-    total = 0
-    for c in range(3):
-        total += abs(signed(color[y, x, c]) - signed(color[i, j, c]))
-    return total
+def _color_along(color: Bytes, x: Lanes, y: Lanes, shadows: _Shadows, pixels: Lanes) -> Lanes:
+    return pick_color(color, fma(pixels, shadows.v, y + 0.5), fma(pixels, shadows.u, x + 0.5))
+
+
+@inlined
+def _contrast(one: tuple[Lanes, ...], other: tuple[Lanes, ...]) -> Lanes:
+    return abs(one[0] - other[0]) + abs(one[1] - other[1]) + abs(one[2] - other[2])

@@ -7,18 +7,16 @@ import math
 from typing import NamedTuple
 
 from edgesr_ros.core.arrays import Array, Floats
-from edgesr_ros.core.methods.attention import dot, exp, likeliest, pooled, softmax
-from edgesr_ros.core.methods.edges.cells import CELL
-from edgesr_ros.core.methods.edges.features import FARTHEST, Contested
+from edgesr_ros.core.methods.attention import dot, likeliest, pooled, softmax
+from edgesr_ros.core.methods.edges.features import CANDIDATES, FARTHEST, Contested
 from edgesr_ros.core.methods.edges.keys import (
     CORRECTION,
     KEYS,
     UNSEEN,
-    Candidates,
     correction_scale,
-    describe_candidates,
-    new_keys,
-    per_candidate,
+    count_candidates,
+    describe_candidate,
+    view_of,
 )
 from edgesr_ros.core.methods.edges.planes import THIN
 from edgesr_ros.core.runtime.jit import inlined
@@ -27,8 +25,8 @@ from edgesr_ros.core.runtime.lanes import (
     Lanes,
     aligned,
     any_lane,
+    exp,
     load,
-    prefetch,
     spread,
     stack_allocator,
     store,
@@ -45,7 +43,7 @@ THIN_CONFIDENCE = 0.5  # of a pixel that a thin object keeps against the network
 RIVAL_LEAD = 1.001  # so that rounding does not decide between two equal sides
 LEAST_GAIN = 0.5  # of a correction, which keeps w positive
 
-_new_query = stack_allocator(KEYS)
+_new_query, _per_candidate = stack_allocator(KEYS), stack_allocator(CANDIDATES)
 
 
 class Sides(NamedTuple):
@@ -68,25 +66,24 @@ def choose_sides(
 def _choose_in_cell(
     n: int, outputs: Array, contested: Contested, overhangs: Floats, is_camera: bool, sides: Sides
 ) -> None:
-    # The samples' colours lie rows apart, where the processor does not foresee them.
-    top, left = contested.cells.places[n, 0] * CELL, contested.cells.places[n, 1] * CELL
-    for y in range(top + CELL, top + 2 * CELL + 1):
-        prefetch(contested.color, (y, left + 3 * CELL, 0))
     w = confidence = spread(0)
-    if contested.described.candidates[n, 0] >= 0:
-        found, weights, query = (
-            Candidates(new_keys(), per_candidate()),
-            per_candidate(),
+    count = count_candidates(contested, n)
+    if count:
+        weights, values, query, cell = (
+            _per_candidate(),
+            _per_candidate(),
             _new_query(),
+            view_of(contested, n),
         )
-        count = describe_candidates(n, contested, found)
         for key in range(KEYS):
             store(query, (key, 0), load(outputs, (n, key, 0)))
         for k in range(count):
-            store(weights, (k, 0), dot(query, found.keys, k, KEYS))
-        w, confidence = side = _heaviest_side(weights, found.w, count, contested.planes.side_width)
+            keys, value = describe_candidate(contested, cell, contested.described.candidates[n, k])
+            store(weights, (k, 0), dot(query, keys))
+            store(values, (k, 0), value)
+        w, confidence = side = _heaviest_side(weights, values, count, contested.planes.side_width)
         if is_camera:
-            unseen, background = load(outputs, (n, UNSEEN, 0)), load(found.w, (FARTHEST, 0))
+            unseen, background = load(outputs, (n, UNSEEN, 0)), load(values, (FARTHEST, 0))
             unseen = where(load(overhangs, (n, 0)) > 0, math.inf, unseen)
             w, confidence = _as_measured(n, side, contested, unseen, background)
         else:

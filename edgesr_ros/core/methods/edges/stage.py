@@ -17,10 +17,20 @@ from edgesr_ros.core.methods.edges.sides import Sides, choose_sides
 from edgesr_ros.core.methods.edges.tracing import trace_edges
 from edgesr_ros.core.methods.sensors import Sensor
 from edgesr_ros.core.networks.loader import Loader
-from edgesr_ros.core.runtime.jit import kernel, single, unsigned
+from edgesr_ros.core.runtime.jit import single, unsigned
+from edgesr_ros.core.runtime.lanes import (
+    LANES,
+    any_lane,
+    columns_from,
+    first_lane,
+    load_row,
+    without_first,
+)
+from edgesr_ros.core.runtime.parallel import parallel
 
 LEAST_CONFIDENCE = 0.01  # as 0 means that a pixel is empty
 SURE = 0.95  # a more confident sample is not worth the time that a cap takes
+_BANDS = 4  # of rows, so that no two threads cap one pixel; each reads every sample
 
 
 class Refined(NamedTuple):
@@ -57,20 +67,27 @@ class EdgeStage:
         result = fill(planes, cells, sides, edges, reduced_gap(max_gap, samples.stride))
         if confidence is not None:
             reach = single(FOOTPRINT * planes.spacing)
-            _cap_confidence(samples.u, samples.v, confidence, reach, result.confidence)
+            _cap_band(_BANDS, samples.u, samples.v, confidence, reach, result.confidence)
         return result
 
 
-@kernel
-def _cap_confidence(u: Floats, v: Floats, caps: Floats, reach: float, image: Floats) -> None:
+@parallel
+def _cap_band(band: int, u: Floats, v: Floats, caps: Floats, reach: float, image: Floats) -> None:
     height, width = image.shape
-    for i in range(caps.shape[0]):
-        for j in range(caps.shape[1]):
-            if caps[i, j] < SURE:
-                most, x, y = max(caps[i, j], single(LEAST_CONFIDENCE)), u[i, j], v[i, j]
-                for row in range(max(-floor(reach - y), 0), min(floor(y + reach) + 1, height)):
-                    for column in range(
-                        max(-floor(reach - x), 0), min(floor(x + reach) + 1, width)
-                    ):
-                        at = unsigned(row), unsigned(column)
-                        image[at] = min(image[at], most)
+    start, stop = band * height // _BANDS, (band + 1) * height // _BANDS
+    for i in range(len(caps)):
+        for first in range(0, caps.shape[1], LANES):
+            rows = load_row(v, (i, first))
+            waiting = (load_row(caps, (i, first)) < SURE) & (columns_from(first) < caps.shape[1])
+            waiting = waiting & (rows > start - reach - 1) & (rows < stop + reach)
+            while any_lane(waiting):
+                at, waiting = (
+                    (unsigned(i), unsigned(first + first_lane(waiting))),
+                    without_first(waiting),
+                )
+                most, x, y = max(caps[at], single(LEAST_CONFIDENCE)), u[at], v[at]
+                left, right = max(-floor(reach - x), 0), min(floor(x + reach) + 1, width)
+                for row in range(max(-floor(reach - y), start), min(floor(y + reach) + 1, stop)):
+                    for column in range(left, right):
+                        pixel = unsigned(row), unsigned(column)
+                        image[pixel] = min(image[pixel], most)

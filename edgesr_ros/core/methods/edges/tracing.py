@@ -11,7 +11,6 @@ from edgesr_ros.core.methods.edges.planes import Planes
 from edgesr_ros.core.methods.edges.sides import Sides
 from edgesr_ros.core.runtime.jit import inlined, signed
 from edgesr_ros.core.runtime.lanes import (
-    LANE_NUMBERS,
     Lanes,
     any_lane,
     first_lane,
@@ -20,6 +19,7 @@ from edgesr_ros.core.runtime.lanes import (
     lanes_beside,
     load,
     spread,
+    without_first,
 )
 from edgesr_ros.core.runtime.parallel import parallel
 
@@ -56,4 +56,4 @@ def _trace_cell(n: int, planes: Planes, cells: Cells, sides: Sides, edges: Bytes
     while any_lane(jumps):
         lane = first_lane(jumps)
         edges[row * CELL + lane // CELL, column * CELL + lane % CELL] = 255
-        jumps = jumps & (load(LANE_NUMBERS, (0,)) > lane)
+        jumps = without_first(jumps)

@@ -13,6 +13,24 @@ from edgesr_ros.core.geometry.noise import tolerance
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.methods.depth_map import DepthMap
 from edgesr_ros.core.runtime.jit import inlined, single, unsigned
+from edgesr_ros.core.runtime.lanes import (
+    LANES,
+    Lanes,
+    any_lane,
+    columns_from,
+    first_lane,
+    fma,
+    greatest,
+    lane,
+    load,
+    load_row,
+    pick_color,
+    spread,
+    stack_allocator,
+    store,
+    where,
+    without_first,
+)
 from edgesr_ros.core.runtime.parallel import parallel
 
 BLACK, DARKER = 64, 0.5  # black is below this level, and below this share of what flanks it
@@ -21,6 +39,7 @@ LONG_RUN = 8  # samples
 PROBES = 6  # along a run
 
 Point = tuple[float, float]
+_per_probe = stack_allocator(PROBES)
 
 
 def mean_shift(before: Samples, after: Samples) -> Point:
@@ -59,29 +78,48 @@ def _goes_on(z: Floats, i: int, j: int, down: int, length: int) -> bool:
 def _search_row(
     i: int, samples: Samples, shift: Point, color: Bytes, depth: Floats, confidence: Floats
 ) -> None:
-    """Threads may empty one pixel twice, which does no harm."""
-    z, nearer = samples.z, single(1) - single(2) * tolerance(samples.noise)
-    for j in range(z.shape[1]):
-        if z[i, j] > 0:
-            continue
-        for down in range(2):
-            first, length = (i - down, j - 1 + down), 1
-            if min(first) < 0 or not z[first] > 0:
-                continue
-            while _is_hole(z, i + length * down, j + length * (1 - down)):
-                length += 1
-            last = i + length * down, j + length * (1 - down)
-            if last[0] < z.shape[0] and last[1] < z.shape[1] and _goes_on(z, i, j, down, length):
-                near, far = min(z[first], z[last]), max(z[first], z[last])
-                if length <= 2 and near < nearer * far:
-                    continue  # mixed samples that the camera dropped
-                w = single(1) / near
-                ends = _seen_at(samples, first, w, shift), _seen_at(samples, last, w, shift)
-                start, end, level = _darkest_place(samples, color, ends, w, length)
-                # If both flanks are as black, this black does return a depth.
-                if 0 < level < max(_brightness(color, *ends[0]), _brightness(color, *ends[1])):
-                    limits = level, nearer * far
-                    _empty_strip(color, (start, end), samples.spacing, limits, depth, confidence)
+    """For the runs that begin in it. Threads may empty one pixel twice, which does no harm."""
+    z = samples.z
+    for down in range(2 if i else 1):
+        for first in range(1 - down, z.shape[1], LANES):
+            starts = (load_row(z, (i - down, first - 1 + down)) > 0) & ~(
+                load_row(z, (i, first)) > 0
+            )
+            while any_lane(starts):
+                j, starts = first + first_lane(starts), without_first(starts)
+                _search_run(samples, shift, (i, j, down), color, depth, confidence)
+
+
+@inlined
+def _search_run(
+    samples: Samples,
+    shift: Point,
+    run: tuple[int, int, int],
+    color: Bytes,
+    depth: Floats,
+    confidence: Floats,
+) -> None:
+    """`run` is its first hole, and 1 if it leads down or 0 if across."""
+    (i, j, down), z, nearer = run, samples.z, single(1) - single(2) * tolerance(samples.noise)
+    first, length = (i - down, j - 1 + down), 1
+    while _is_hole(z, i + length * down, j + length * (1 - down)):
+        length += 1
+    last = i + length * down, j + length * (1 - down)
+    if last[0] >= z.shape[0] or last[1] >= z.shape[1] or not _goes_on(z, i, j, down, length):
+        return
+    near, far = min(z[first], z[last]), max(z[first], z[last])
+    if length <= 2 and near < nearer * far:
+        return  # mixed samples that the camera dropped
+    w = single(1) / near
+    ends = _seen_at(samples, first, w, shift), _seen_at(samples, last, w, shift)
+    start, end, level = _darkest_place(samples, color, ends, w, length)
+    # If both flanks are as black, this black does return a depth.
+    flanks = (
+        where(columns_from(0) > 0, ends[0][0], ends[1][0]),
+        where(columns_from(0) > 0, ends[0][1], ends[1][1]),
+    )
+    if level > 0 and level < greatest(_brightness(color, *flanks)):
+        _empty_strip(color, (start, end), samples.spacing, (level, nearer * far), depth, confidence)
 
 
 @inlined
@@ -93,10 +131,9 @@ def _seen_at(samples: Samples, at: tuple[int, int], w: float, shift: Point) -> P
 
 
 @inlined
-def _brightness(color: Bytes, u: float, v: float) -> float:
-    y = unsigned(min(max(v + single(0.5), single(0)), single(color.shape[0] - 1)))
-    x = unsigned(min(max(u + single(0.5), single(0)), single(color.shape[1] - 1)))
-    return single(max(color[y, x, 0], color[y, x, 1], color[y, x, 2]))
+def _brightness(color: Bytes, u: Lanes, v: Lanes) -> Lanes:
+    red, green, blue = pick_color(color, v + 0.5, u + 0.5)
+    return max(max(red, green), blue)
 
 
 @inlined
@@ -109,21 +146,30 @@ def _darkest_place(
     du, dv = (ends[1][0] - u) / single(length + 1), (ends[1][1] - v) / single(length + 1)
     step = single(max(samples.spacing / 2, 1) / (math.hypot(across, down) + 1e-9))
     probes, most, found = min(length, PROBES), 0, (ends[0], ends[1], single(0))
-    for k in range(1 + int(max(single(1 / NEAREST) - w, single(0)) / step)):
-        x, y, span = (
-            u + across * step * single(k),
-            v + down * step * single(k),
-            single(length + 1.5),
-        )
-        start, end = (x - du / single(2), y - dv / single(2)), (x + span * du, y + span * dv)
-        flank = min(_brightness(color, *start), _brightness(color, *end))
-        level, dark = min(single(DARKER) * flank, single(BLACK)), 0
+    steps, span = 1 + int(max(single(1 / NEAREST) - w, single(0)) / step), single(length + 1.5)
+    levels = _per_probe()
+    for first in range(0, steps, LANES):
+        k = min(columns_from(first), steps - 1)
+        x, y, darkest = fma(k, across * step, u), fma(k, down * step, v), spread(BLACK)
         for n in range(probes):
             along = single(0.5) + single(length) * (single(n) + single(0.5)) / single(probes)
-            dark += _brightness(color, x + along * du, y + along * dv) < level
+            store(levels, (n, 0), _brightness(color, x + along * du, y + along * dv))
+            darkest = min(darkest, load(levels, (n, 0)))
+        if not any_lane(darkest < BLACK):
+            continue
+        start, end = (x - du / 2, y - dv / 2), (x + span * du, y + span * dv)
+        flank = min(_brightness(color, *start), _brightness(color, *end))
+        level, dark = min(DARKER * flank, BLACK), spread(0)
+        for n in range(probes):
+            dark += where(load(levels, (n, 0)) < level, 1, 0)
         # A stereo camera's shadow widens the run, so a third of it is enough.
-        if dark > most and 3 * dark >= probes:
-            most, found = dark, (start, end, level)
+        if greatest(dark) > most and 3 * greatest(dark) >= probes:
+            most, best = int(greatest(dark)), first_lane(dark == greatest(dark))
+            start_at, end_at = (
+                (lane(start[0], best), lane(start[1], best)),
+                (lane(end[0], best), lane(end[1], best)),
+            )
+            found = start_at, end_at, lane(level, best)
         if most == probes:
             break
     return found
@@ -149,5 +195,8 @@ def _empty_strip(
         for i in range(max(int(y - rim + 1), 0), min(int(y + rim) + 1, depth.shape[0])):
             for j in range(max(int(x - rim + 1), 0), min(int(x + rim) + 1, depth.shape[1])):
                 at = unsigned(i), unsigned(j)
-                if depth[at] > background and _brightness(color, single(j), single(i)) < level:
+                if (
+                    depth[at] > background
+                    and max(color[(*at, 0)], color[(*at, 1)], color[(*at, 2)]) < level
+                ):
                     depth[at], confidence[at] = np.nan, 0

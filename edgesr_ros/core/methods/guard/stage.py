@@ -1,8 +1,11 @@
 """The one check on the repair and the surface model: an object may be trimmed, but not erased."""
 
+import math
+from statistics import median
+
 import numpy as np
 
-from edgesr_ros.core.arrays import Bytes
+from edgesr_ros.core.arrays import Array, Bytes
 from edgesr_ros.core.geometry.noise import residual_noise
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.methods.edges.stage import Refined
@@ -10,7 +13,17 @@ from edgesr_ros.core.methods.guard.retreats import MOST_FATTENING, Retreats, mea
 from edgesr_ros.core.methods.guard.strays import find_strays, is_isolated
 from edgesr_ros.core.methods.history.stage import History
 from edgesr_ros.core.methods.surfaces.stage import Fitted
-from edgesr_ros.core.runtime.jit import single
+from edgesr_ros.core.runtime.jit import kernel, single
+from edgesr_ros.core.runtime.lanes import (
+    LANES,
+    Lanes,
+    any_lane,
+    first_lane,
+    load_row,
+    where,
+    without_first,
+)
+from edgesr_ros.core.runtime.parallel import elementwise
 
 # The most samples by which a silhouette retreats, until more tiles show as much than one object
 # could span. Until then, slim objects do not retreat at all.
@@ -38,19 +51,13 @@ def guard_samples(
     if (shown := _fattening_shown(retreats)) is not None:
         fattening = shown if fattening is None else fattening + FATTENING_RATE * (shown - fattening)
     allowed = round(max(fattening or 0, shown or 0))  # a stream allows what its frame alone would
-    is_restored = (
-        retreats.any_body if allowed > UNPROVEN_FATTENING else retreats.wide_body
-    ) > allowed
-    z = np.where(is_restored, measured.z, fitted.z)
+    retreat = retreats.any_body if allowed > UNPROVEN_FATTENING else retreats.wide_body
 
     # Among other samples, the edge network judges a stray by the colour.
-    is_steady = history.is_steady if history else np.zeros_like(is_restored)
-    is_stray = find_strays(measured) & ~is_steady
-    z[is_stray & is_isolated(measured.z)] = np.nan
-
-    confidence = np.where(is_restored, np.float32(RESTORED_CONFIDENCE), fitted.confidence)
-    confidence[is_stray] = STRAY_CONFIDENCE
-    confidence[np.isnan(z)] = 1  # a hole has no place in the image, and must cap no pixel
+    is_stray = find_strays(measured) & ~history.is_steady if history else find_strays(measured)
+    z, confidence = _overruled(
+        *fitted, measured.z, retreat, allowed, is_stray, is_isolated(measured.z)
+    )
     # A sample that is new to a stream has all of one frame's waves.
     frame_noise = history.noise.own if history and history.noise and history.has_waves else noise
     farthest = np.fmax.reduce(z, None, initial=0)
@@ -59,19 +66,46 @@ def guard_samples(
     return Refined(samples, confidence, ~is_stray), fattening
 
 
+@elementwise(np.float32, np.float32)
+def _overruled(
+    z: Lanes,
+    confidence: Lanes,
+    measured: Lanes,
+    retreat: Lanes,
+    allowed: int,
+    is_stray: Lanes,
+    is_alone: Lanes,
+) -> Lanes:
+    z = where(is_stray & is_alone, math.nan, where(retreat > allowed, measured, z))
+    confidence = where(retreat > allowed, RESTORED_CONFIDENCE, confidence)
+    # A hole has no place in the image, and must cap no pixel.
+    return z, where(z > 0, where(is_stray, STRAY_CONFIDENCE, confidence), 1)
+
+
+@kernel
+def _count_retreats(retreats: Retreats) -> Array:
+    """Of the silhouettes' samples, by tile and by depth."""
+    height, width = retreats.is_silhouette.shape
+    counts = np.zeros((TILES**2, MOST_FATTENING + 1), np.int64)
+    for i in range(height):
+        for first in range(0, width, LANES):
+            flags = load_row(retreats.is_silhouette, (i, first))
+            while any_lane(flags):
+                j, flags = first + first_lane(flags), without_first(flags)
+                tile, depth = (
+                    i * TILES // height * TILES + j * TILES // width,
+                    retreats.wide_body[i, j],
+                )
+                counts[tile, depth if 0 < depth <= MOST_FATTENING else 0] += 1
+    return counts
+
+
 def _fattening_shown(retreats: Retreats) -> float | None:
     """From each tile's deepest retreat. None without a silhouette."""
-    (rows, columns), (height, width) = (
-        np.nonzero(retreats.is_silhouette),
-        retreats.is_silhouette.shape,
-    )
-    tiles = rows * TILES // height * TILES + columns * TILES // width
-    depths = retreats.wide_body[rows, columns]
-    counts = np.zeros((TILES**2, MOST_FATTENING + 1), int)
-    np.add.at(counts, (tiles, np.where(depths > MOST_FATTENING, 0, depths.clip(0))), 1)
+    counts = _count_retreats(retreats)
     reached = np.sum(counts[:, ::-1].cumsum(1) >= LEAST_SAMPLES, axis=1) - 1
     if not (reached := reached[reached >= 0]).size:
         return None
     if np.sum(reached >= UNPROVEN_FATTENING) > 2 * TILES:
         return float(np.sort(reached)[-LEAST_TILES])
-    return min(float(np.median(reached)), UNPROVEN_FATTENING)
+    return min(float(median(reached.tolist())), UNPROVEN_FATTENING)

@@ -7,6 +7,7 @@ from edgesr_ros.core.geometry.holes import count_neighbours
 from edgesr_ros.core.geometry.noise import same_surface, tolerance
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.runtime.jit import inlined, single, unsigned
+from edgesr_ros.core.runtime.lanes import LANES, any_lane, first_lane, load_row, without_first
 from edgesr_ros.core.runtime.parallel import parallel
 
 REACH = 2  # samples, so that a cable with dropouts is no row of strays
@@ -47,5 +48,11 @@ def _has_company(z: Floats, i: int, j: int, share: float) -> bool:
 
 @parallel
 def _find_lone(i: int, z: Floats, share: float, is_lone: Mask) -> None:
-    for j in range(z.shape[1]):
-        is_lone[i, j] = z[i, j] > 0 and not _has_company(z, i, j, share)
+    for first in range(0, z.shape[1], LANES):
+        depths = load_row(z, (i, first))
+        doubted = depths > 0
+        if i > 0:  # most have company right above them
+            doubted = doubted & ~same_surface(load_row(z, (i - 1, first)), depths, share)
+        while any_lane(doubted):
+            j, doubted = first + first_lane(doubted), without_first(doubted)
+            is_lone[i, j] = not _has_company(z, i, j, share)

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgesr_ros.core.arrays import Floats
+from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.geometry.noise import LEAST_NOISE, Noise, depth_thirds, fit_noise, robust_std
 from edgesr_ros.core.methods.history.innovations import has_past
-from edgesr_ros.core.methods.history.tracks import RIM, Layout
-from edgesr_ros.core.runtime.jit import single
+from edgesr_ros.core.methods.history.tracks import RIM, Layout, index
+from edgesr_ros.core.runtime.jit import inlined, kernel, single
+from edgesr_ros.core.runtime.lanes import columns_from, load, spread, summed, where
 
 PROBES, LEAST_PROBES = 1500, 30  # samples that are looked at
 APART = 6  # samples at least, between the two of a pair, which should share little noise
@@ -33,15 +34,7 @@ def measure_noise(
     A surface that moves has the same innovation all over, so only differences along it count.
     """
     step = max(round(math.sqrt(layout.rows * layout.columns / PROBES)), APART // 2)
-    at = layout.image(np.arange(len(w)))[::step, ::step]
-    rows, columns = np.mgrid[-RIM : RIM + 1, -RIM : RIM + 1].reshape(2, -1, 1, 1)
-    windows = innovations[at + rows * layout.stride + columns]
-    known = has_past(windows)
-    means = (windows * known).sum(0) / np.maximum(known.sum(0), 1)
-    values, is_known = np.stack([innovations[at], means]), known[len(known) // 2]
-    is_pair = is_known[:, 2:] & is_known[:, :-2]
-    differences = (values[..., 2:] - values[..., :-2])[:, is_pair] / math.sqrt(2)
-    z = 1 / w[at[:, 2:][is_pair]]
+    z, differences = _differences(layout, w, innovations, step)
     if (thirds := depth_thirds(z)).size < LEAST_PROBES:
         return None
     z = z[thirds[:, thirds.shape[1] // 2]]
@@ -55,3 +48,37 @@ def measure_noise(
         own, shared = np.minimum(own, GROWTH * last.own.at(z)), min(shared, GROWTH * last.shared)
     base, slope = fit_noise(z, own)
     return TemporalNoise(Noise(max(base, single(LEAST_NOISE)), slope), single(shared))
+
+
+@kernel
+def _differences(layout: Layout, w: Floats, innovations: Floats, step: int) -> tuple[Floats, Array]:
+    """For pairs of probes two steps apart: their depth, and how their innovations differ.
+
+    The first row of the latter is for the samples, and the second for their windows' means.
+    """
+    most, count = (layout.rows // step + 1) * (layout.columns // step + 1), 0
+    z, differences = np.empty(most, np.float32), np.empty((2, most))
+    for row in range(0, layout.rows, step):
+        for column in range(2 * step, layout.columns, step):
+            at = index(layout, row, column)
+            if has_past(innovations[at]) and has_past(innovations[at - 2 * step]):
+                means = (
+                    _window_mean(layout, innovations, at),
+                    _window_mean(layout, innovations, at - 2 * step),
+                )
+                differences[0, count] = (innovations[at] - innovations[at - 2 * step]) / math.sqrt(
+                    2
+                )
+                differences[1, count] = (means[0] - means[1]) / math.sqrt(2)
+                z[count], count = 1 / w[at], count + 1
+    return z[:count], differences[:, :count]
+
+
+@inlined
+def _window_mean(layout: Layout, innovations: Floats, at: int) -> float:
+    total = count = spread(0)
+    for down in range(-RIM, RIM + 1):
+        values = load(innovations, (at + down * layout.stride - RIM,))
+        counts = has_past(values) & (columns_from(0) <= 2 * RIM)
+        total, count = total + where(counts, values, 0), count + where(counts, 1, 0)
+    return summed(total) / summed(count)

@@ -9,21 +9,34 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.linalg.lapack import dsygv
 
 from edgesr_ros.core.arrays import Array, Floats, Mask
 from edgesr_ros.core.geometry.rigid import (
     PAN,
     TILT,
     TWIST,
-    Gaussian,
     as_matrix,
     flow_jacobian,
-    gauss_newton,
     intrinsics,
 )
 from edgesr_ros.core.geometry.samples import Pinhole
-from edgesr_ros.core.runtime.jit import inlined, kernel, single, unsigned
-from edgesr_ros.core.runtime.lanes import LANES, Lanes, fma, load, spread, summed
+from edgesr_ros.core.runtime.jit import inlined, kernel, single
+from edgesr_ros.core.runtime.lanes import (
+    LANES,
+    Lanes,
+    aligned,
+    columns_from,
+    fma,
+    load,
+    load_row,
+    pick,
+    spread,
+    store,
+    store_row,
+    summed,
+    where,
+)
 
 # After the twist, two more terms tilt the depth alone. They make up for a focal length that is only
 # guessed, and for the lens.
@@ -49,6 +62,7 @@ QUIET_SHARE = 0.04  # of the blocks may be outliers under such a motion
 SIGNIFICANT = 30  # the chi-square of a twist that is no noise
 LEAST_SPEED = 0.08  # samples per frame
 LARGEST_TWIST = 0.2  # radians, or typical depths; more is a cut
+_SCALED_AS = (*range(TWIST), PAN, TILT)  # the last two terms move nothing, so noise gives them none
 
 
 class Pyramid(NamedTuple):
@@ -107,21 +121,19 @@ def find_motion(now: Pyramid, before: Pyramid, lens: Pinhole, last: Motion) -> M
     typical_depth = 1 / float(np.sort(known)[known.size // 2]) if known.size else 1.0
     pairs = enumerate(zip(now.levels, before.levels, strict=True))
     levels = [_Level(*pair, now.side << n, lens, typical_depth) for n, pair in pairs]
-    k, systems = intrinsics(lens), list[_System]()
-    from_sample = np.linalg.inv(k) * (1, 1, 1, typical_depth)
+    from_sample = np.linalg.inv(k := intrinsics(lens)) * (1, 1, 1, typical_depth)
+    k, systems = k[[0, 1, 2, 2]], list[_System]()
 
     def warp(twist: Array) -> Floats:
-        rows = (k @ as_matrix(twist))[[0, 1, 2, 2]]
+        rows = k @ as_matrix(twist)
         rows[3, :2] += twist[TWIST:]
         return (rows @ from_sample).astype(np.float32)
 
-    def linearise(twist: Array, n: int) -> Gaussian:
+    twist = np.zeros(TERMS)
+    for n in LEVELS:
         usual = systems[-1].usual if systems else FIRST_RESIDUAL
-        systems.append(_linearise(levels[LEVELS[n]], warp(twist), single(usual)))
-        return _observable_part(systems[-1], twist)
-
-    flat = Gaussian.around_zero(np.full(TERMS, np.inf))
-    twist, _ = gauss_newton(linearise, np.zeros(TERMS), flat, len(LEVELS))
+        systems.append(_linearise(levels[n], warp(twist), single(usual)))
+        twist = twist + _observable_step(systems[-1], twist)
     if np.abs(twist).max() > LARGEST_TWIST:
         return None
     system, change, still = systems[-1], twist - last.twist, Motion().matrix
@@ -130,7 +142,7 @@ def find_motion(now: Pyramid, before: Pyramid, lens: Pinhole, last: Motion) -> M
         matrix = np.vstack([still[:3], warp(twist)[3]]) if is_significant else still
         return Motion(matrix, 0.0, twist)
     size2, change2 = (x @ system.spurious @ x for x in (twist, change))
-    is_repeated = is_significant and change2 < REPEATED**2 * size2
+    is_repeated = bool(is_significant and change2 < REPEATED**2 * size2)
     at_rest = _linearise(levels[0], still, single(systems[-2].usual)).outliers
     if (is_repeated and last.speed) or _explains_frame(at_rest, system.outliers, is_repeated):
         return Motion(warp(twist), system.speed, twist)
@@ -149,93 +161,105 @@ def reproject(m: Floats, column: Lanes, row: Lanes, w: Lanes) -> tuple[Lanes, La
 def _explains_frame(at_rest: Floats, moved: Floats, is_repeated: bool) -> bool:
     """A fit may also follow an object that moves, but then it makes or leaves as many outliers."""
     changes = at_rest - moved
-    removed, made, left = (float(np.mean(blocks > 0.5)) for blocks in (changes, -changes, moved))
+    removed, made, left = (np.count_nonzero(x > 0.5) / x.size for x in (changes, -changes, moved))
     is_clear = removed > min(left, CLEAR_SHARE) + LEAST_SHARE
-    return (is_clear or (is_repeated and left < QUIET_SHARE)) and removed >= CLEAR_FACTOR * made
+    is_motion = is_clear or (is_repeated and left < QUIET_SHARE)
+    return bool(is_motion and removed >= CLEAR_FACTOR * made)
 
 
-def _observable_part(system: _System, twist: Array) -> Gaussian:
-    """Along the eigenvectors that the scene shows no better than noise would, the twist stays."""
-    own = system.spurious.diagonal()[[*range(TWIST), PAN, TILT]]  # the last two move nothing
-    root = np.linalg.cholesky(system.spurious + np.diag(RIDGE * own + 1e-9))
-    whitening = np.linalg.inv(root)
-    information = system.information[:TERMS, :TERMS] + np.diag(PRIOR * own)
-    gradient = system.information[TERMS, :TERMS] - PRIOR * own * twist
-    strengths, vectors = np.linalg.eigh(whitening @ information @ whitening.T)
-    steps = (gradient @ whitening.T @ vectors) / np.where(strengths > OBSERVABLE, strengths, np.inf)
-    directions = vectors.T @ root.T
-    return Gaussian.of_measurements(directions, directions @ twist + steps, strengths.clip(1))
+def _observable_step(system: _System, twist: Array) -> Array:
+    """Gauss-Newton's, but for the eigenvectors that the scene shows no better than noise would."""
+    information, spurious, gradient = _with_priors(system.information, system.spurious, twist)
+    strengths, vectors, _ = dsygv(information, spurious)
+    first = strengths.searchsorted(OBSERVABLE, "right")
+    return vectors[:, first:] @ (gradient @ vectors[:, first:] / strengths[first:])
+
+
+@kernel
+def _with_priors(bordered: Array, noise: Array, twist: Array) -> tuple[Array, Array, Array]:
+    information, spurious, gradient = bordered[:TERMS, :TERMS].copy(), noise.copy(), np.empty(TERMS)
+    for k in range(TERMS):
+        own = noise[_SCALED_AS[k], _SCALED_AS[k]]
+        information[k, k] += PRIOR[k] * own
+        spurious[k, k] += RIDGE * own + 1e-9
+        gradient[k] = bordered[TERMS, k] - PRIOR[k] * own * twist[k]
+    return information, spurious, gradient
 
 
 @kernel
 def _linearise(level: _Level, matrix: Floats, usual: float) -> _System:
     """With Cauchy's weights, so that objects which move by themselves count little."""
-    (now, before, side, lens, typical_depth), one, zero = level, single(1), single(0)
-    middle, per_side = single((side - 1) / 2), single(1 / side)
+    now, before, side, lens, typical_depth = level
+    middle, per_side = (side - 1) / 2, single(1 / side)
     fx, fy = single(lens.fx / side), single(lens.fy / side)  # in blocks
-    jacobians = np.empty((TERMS + 1, now.size + LANES), np.float32)
-    flows = np.empty((TERMS, 2 * now.size + LANES), np.float32)
-    outliers = np.full(now.shape, np.nan, np.float32)
-    count, total, flat, travel = 0, zero, zero, zero
+    size = len(now) * (now.shape[1] + -now.shape[1] % LANES)
+    jacobians, flows = aligned((TERMS + 1, size)), aligned((TERMS, 2 * size))
+    outliers, at = np.empty(now.shape, np.float32), 0
+    count = total = flat = travel = zero = spread(0)
     for i in range(now.shape[0]):
-        for j in range(now.shape[1]):
-            w, column, row = now[i, j], single(j * side) + middle, single(i * side) + middle
+        for j in range(0, now.shape[1], LANES):
+            w, column, row = (
+                load_row(now, (i, j)),
+                fma(columns_from(j), side, middle),
+                spread(i * side + middle),
+            )
             across, down, gain = reproject(matrix, column, row, w)
-            seen, du, dv = _read(before, single(j) + across * per_side, single(i) + down * per_side)
-            per_w, near = one / w, w * single(typical_depth)
-            residual, du, dv = one - seen * gain * per_w, du * per_w, dv * per_w
-            if math.isnan(residual) or near > LARGEST_NEARNESS:
-                continue
-            scale2 = usual * usual + single(SLOPE_RESIDUAL**2) * (du * du + dv * dv)
-            excess = (residual * residual / (single(OUTLIER**2) * scale2)) ** 2
-            outliers[i, j], flatness = excess / (excess + one), usual * usual / scale2
-            total, flat = total + flatness * min(abs(residual), usual), flat + flatness
-            travel += across * across + down * down
+            seen, du, dv = _read(
+                before, fma(across, per_side, columns_from(j)), fma(down, per_side, i)
+            )
+            per_w, near = 1 / w, w * typical_depth
+            residual = 1 - seen * gain * per_w
+            counts = (abs(residual) < math.inf) & (near <= LARGEST_NEARNESS)
+            residual, near = where(counts, residual, 0), where(counts, near, 0)
+            du, dv = where(counts, du * per_w, 0), where(counts, dv * per_w, 0)
+            scale2 = usual * usual + SLOPE_RESIDUAL**2 * (du * du + dv * dv)
+            excess = residual * residual / (OUTLIER**2 * scale2)
+            store_row(outliers, (i, j), where(counts, 1 - 1 / fma(excess, excess, 1), math.nan))
+            flatness = where(counts, usual * usual / scale2, 0)
+            total, flat = fma(flatness, min(abs(residual), usual), total), flat + flatness
+            travel += where(counts, across * across + down * down, 0)
+            count += where(counts, 1, 0)
 
-            weight = one / math.sqrt(scale2 + residual * residual)
-            x, y = single((column - lens.cx) / lens.fx), single((row - lens.cy) / lens.fy)
+            weight = where(counts, 1 / math.sqrt(scale2 + residual * residual), 0)
+            x, y = (column - lens.cx) / lens.fx, (row - lens.cy) / lens.fy
             (to_x, to_y), to_gain = flow_jacobian(x, y, near), (y, -x, zero, zero, zero, near, x, y)
             for k in range(TERMS):
                 right = weight * fx * to_x[k] if k < TWIST else zero
                 below = weight * fy * to_y[k] if k < TWIST else zero
-                jacobians[k, unsigned(count)] = du * right + dv * below + weight * to_gain[k]
-                flows[k, unsigned(2 * count)], flows[k, unsigned(2 * count + 1)] = right, below
-            jacobians[TERMS, unsigned(count)] = weight * residual
-            count += 1
+                store(jacobians, (k, at), du * right + dv * below + weight * to_gain[k])
+                store(flows, (k, 2 * at), right)
+                store(flows, (k, 2 * at + LANES), below)
+            store(jacobians, (TERMS, at), weight * residual)
+            at += LANES
     return _System(
-        _gram(jacobians, count),
-        _gram(flows, 2 * count) * (NOISE_SLOPE * usual) ** 2,
-        max(USUAL_MEANS * total / max(flat, 1), LEAST_RESIDUAL),
+        _gram(jacobians),
+        _gram(flows) * (NOISE_SLOPE * usual) ** 2,
+        max(USUAL_MEANS * summed(total) / max(summed(flat), 1), LEAST_RESIDUAL),
         outliers,
-        math.sqrt(travel / max(count, 1)),
+        math.sqrt(summed(travel) / max(summed(count), 1)),
     )
 
 
 @kernel
-def _gram(rows: Floats, count: int) -> Array:
-    """The Gram matrix of the rows' first `count` values. NumPy's would wake BLAS threads."""
-    rows[:, count : count + LANES] = 0
+def _gram(rows: Floats) -> Array:
+    """The Gram matrix of the rows. NumPy's would wake BLAS threads."""
     products = np.empty((len(rows), len(rows)))
     for a in range(len(rows)):
         for b in range(a + 1):
             sums = spread(0)
-            for n in range(0, count, LANES):
+            for n in range(0, rows.shape[1], LANES):
                 sums = fma(load(rows, (a, n)), load(rows, (b, n)), sums)
             products[a, b] = products[b, a] = summed(sums)
     return products
 
 
 @inlined
-def _read(image: Floats, u: float, v: float) -> tuple[float, float, float]:
+def _read(image: Floats, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """The value between blocks, and its change across and down. NaN outside."""
-    if not (0 <= u < single(image.shape[1] - 1) and 0 <= v < single(image.shape[0] - 1)):
-        return single(math.nan), single(0), single(0)
-    i, j, next_i, next_j = unsigned(v), unsigned(u), unsigned(int(v) + 1), unsigned(int(u) + 1)
-    right, below = u - single(j), v - single(i)
-    upper_step, lower_step = (
-        image[i, next_j] - image[i, j],
-        image[next_i, next_j] - image[next_i, j],
-    )
-    upper, lower = image[i, j] + right * upper_step, image[next_i, j] + right * lower_step
-    across = upper_step + below * (lower_step - upper_step)
-    return upper + below * (lower - upper), across, lower - upper
+    is_inside = (min(u, v) >= 0) & (u < image.shape[1] - 1) & (v < image.shape[0] - 1)
+    j, i = math.floor(u), math.floor(v)
+    upper, lower = pick(image, i, j), pick(image, i + 1, j)
+    upper_step, lower_step = pick(image, i, j + 1) - upper, pick(image, i + 1, j + 1) - lower
+    upper, lower = fma(u - j, upper_step, upper), fma(u - j, lower_step, lower)
+    across = fma(v - i, lower_step - upper_step, upper_step)
+    return where(is_inside, fma(v - i, lower - upper, upper), math.nan), across, lower - upper

@@ -8,7 +8,7 @@ from edgesr_ros.core.arrays import Floats
 from edgesr_ros.core.methods.attention import squash
 from edgesr_ros.core.methods.repair.grid import BLUE, DOUBT, GREEN, RED, W
 from edgesr_ros.core.runtime.jit import inlined, single
-from edgesr_ros.core.runtime.lanes import Lanes, fma, load, spread, stack_allocator, store, where
+from edgesr_ros.core.runtime.lanes import Lanes, fma, load, spread, where
 
 RAYS = np.array([(0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, -1), (-1, 1)])
 # Steps along each ray. Diagonal steps are longer, so those rays stop sooner.
@@ -24,8 +24,16 @@ FINE_STEP, FINE_SIZE, COARSE_STEP, COARSE_SIZE = range(4)  # its depth against t
 RIGHT, DOWN, REMOTENESS, REMOTENESS2 = range(4, 8)  # where it lies
 CONTRAST, BARRIER = 8, 9  # its colour against the sample's, and the most on the way there
 DOUBTED, DOUBTED_ROOT = 10, 11  # the chance that it is wrong itself
-VALUE = KEYS  # after a candidate's keys, its surface's w at the sample; 0 if it is a hole
-new_candidates = stack_allocator(CANDIDATES, KEYS + 1)
+_PLACES = np.array(
+    [
+        [
+            (0.4 * dj * (n + 2), 0.4 * di * (n + 2), 0.7 * (n - 2), 0.3 * (n - 2) ** 2)
+            for n in range(STOP_COUNT)
+        ]
+        for di, dj in RAYS
+    ],
+    np.float32,
+)
 
 # A sample's outputs: its query; the logits of keeping it and of no surface being right,
 # beside the candidates'; and, each on its own, that it is wrong and that its camera is not sharp.
@@ -57,30 +65,21 @@ def _continued(channels: Floats, i: int, j: int, di: int, dj: int, stop: int) ->
 
 
 @inlined
-def describe_candidates(channels: Floats, i: int, j: int, found: Floats) -> None:
-    """Fills `found` for the sixteen samples from row i and column j of the channels."""
-    own = load(channels, (W, i, j))
-    scale = 1 / max(own, 1e-30)
-    for ray in range(RAY_COUNT):
-        di, dj, barrier = RAYS[ray, 0], RAYS[ray, 1], spread(0)
-        for n in range(STOP_COUNT):
-            stop, k = STOPS[ray, n], ray * STOP_COUNT + n
-            value = _continued(channels, i, j, di, dj, stop)
-            step = min(fma(value, scale, -1), 9)
-            unlike = where(value > 0, math.sqrt(contrast(channels, i, j, stop * di, stop * dj)), 0)
-            barrier = max(barrier, unlike)
-            small, large = squash(step, 0.025), squash(step, 0.15)
-            doubt = load(channels, (DOUBT, i + stop * di, j + stop * dj))
-            store(found, (k, FINE_STEP, 0), 2 * small)
-            store(found, (k, FINE_SIZE, 0), 3 * abs(small))
-            store(found, (k, COARSE_STEP, 0), 3 * large)
-            store(found, (k, COARSE_SIZE, 0), 3 * abs(large))
-            store(found, (k, RIGHT, 0), single(0.4 * dj * (n + 2)))
-            store(found, (k, DOWN, 0), single(0.4 * di * (n + 2)))
-            store(found, (k, REMOTENESS, 0), single(0.7 * (n - 2)))
-            store(found, (k, REMOTENESS2, 0), single(0.3 * (n - 2) ** 2))
-            store(found, (k, CONTRAST, 0), 0.4 * unlike)
-            store(found, (k, BARRIER, 0), 0.4 * barrier)
-            store(found, (k, DOUBTED, 0), 4 * doubt)
-            store(found, (k, DOUBTED_ROOT, 0), 3 * math.sqrt(doubt))
-            store(found, (k, VALUE, 0), value)
+def describe_candidate(
+    channels: Floats, i: int, j: int, ray: int, n: int, barrier: Lanes
+) -> tuple[tuple[Lanes, ...], Lanes]:
+    """The nth on a ray, for the sixteen samples from row i and column j of the channels.
+
+    It gives the keys in their order, and that surface's w at each sample, or 0 if it is a hole.
+    `barrier` is the BARRIER of the one before it.
+    """
+    di, dj, stop = RAYS[ray, 0], RAYS[ray, 1], STOPS[ray, n]
+    value = _continued(channels, i, j, di, dj, stop)
+    step = min(fma(value, 1 / max(load(channels, (W, i, j)), 1e-30), -1), 9)
+    unlike = where(value > 0, 0.4 * math.sqrt(contrast(channels, i, j, stop * di, stop * dj)), 0)
+    small, large = squash(step, 0.025), squash(step, 0.15)
+    doubt = load(channels, (DOUBT, i + stop * di, j + stop * dj))
+    steps = 2 * small, 3 * abs(small), 3 * large, 3 * abs(large)
+    place = _PLACES[ray, n]
+    places = spread(place[0]), spread(place[1]), spread(place[2]), spread(place[3])
+    return (*steps, *places, unlike, max(barrier, unlike), 4 * doubt, 3 * math.sqrt(doubt)), value

@@ -1,5 +1,7 @@
 """A weighted mode filter over the decisions, which are made one by one and so leave speckles."""
 
+import numpy as np
+
 from edgesr_ros.core.arrays import Floats
 from edgesr_ros.core.geometry.noise import same_surface
 from edgesr_ros.core.methods.attention import pooled
@@ -24,9 +26,13 @@ _per_voter = stack_allocator(9)
 
 
 def despeckled(channels: Floats, decisions: Decisions, share: float) -> Decisions:
-    """A doubted sample takes the surface with most trust among its 3x3, of like colour first."""
-    result = Decisions(decisions.w.copy(), decisions.trust.copy())
-    _filter_row(len(decisions.w) - 2 * MARGIN, channels, decisions, share, result)
+    """A doubted sample takes the surface with most trust among its 3x3, of like colour first.
+
+    The result has no margin.
+    """
+    rows, columns = (n - 2 * MARGIN for n in decisions.w.shape)
+    result = Decisions(*np.empty((2, rows, columns), np.float32))
+    _filter_row(rows, channels, decisions, share, result)
     return result
 
 
@@ -36,7 +42,10 @@ def _filter_row(row: int, channels: Floats, given: Decisions, share: float, out:
     for j in range(MARGIN, channels.shape[2] - MARGIN, LANES):
         own, trust = load(given.w, (i, j)), load(given.trust, (i, j))
         is_open = (load(channels, (DOUBT, i, j)) > OPEN_DOUBT) & (own > 0)
+        at = row, j - MARGIN
         if not any_lane(is_open):
+            store(out.w, at, own)
+            store(out.trust, at, trust)
             continue
         for k in range(9):
             di, dj = k // 3 - 1, k % 3 - 1
@@ -47,6 +56,6 @@ def _filter_row(row: int, channels: Floats, given: Decisions, share: float, out:
         for k in range(9):
             weight, mean = pooled(weights, values, 9, load(values, (k, 0)), share)
             w, most = where(is_open & (weight > most), mean, w), max(weight, most)
-        store(out.w, (i, j), w)
+        store(out.w, at, w)
         is_kept = same_surface(w, own, share) | ~is_open
-        store(out.trust, (i, j), where(is_kept, trust, min(trust, 1 - trust)))
+        store(out.trust, at, where(is_kept, trust, min(trust, 1 - trust)))

@@ -3,31 +3,40 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from edgesr_ros.core.arrays import Floats
-from edgesr_ros.core.methods.attention import dot, likeliest, pooled, softmax
+from edgesr_ros.core.arrays import Array, Floats
+from edgesr_ros.core.methods.attention import dot, likeliest, pooled, sigmoid, softmax
 from edgesr_ros.core.methods.repair.candidates import (
+    BARRIER,
     CANDIDATES,
     KEEP,
-    KEYS,
     LEAST_DOUBT,
     NONE,
     OUTPUTS,
-    VALUE,
+    RAY_COUNT,
+    STOP_COUNT,
     WRONG,
-    describe_candidates,
-    new_candidates,
+    describe_candidate,
 )
-from edgesr_ros.core.methods.repair.grid import CELL_SAMPLES, DOUBT, MARGIN, SampleGrid, W
-from edgesr_ros.core.runtime.jit import inlined, single, unsigned
+from edgesr_ros.core.methods.repair.grid import (
+    CELL_SAMPLES,
+    DOUBT,
+    MARGIN,
+    SampleGrid,
+    W,
+    has_cells,
+)
+from edgesr_ros.core.runtime.jit import inlined, unsigned
 from edgesr_ros.core.runtime.lanes import (
     LANES,
     Lanes,
     any_lane,
+    columns_from,
     load,
+    rimmed,
+    spread,
     stack_allocator,
     store,
+    transpose,
     where,
 )
 from edgesr_ros.core.runtime.parallel import parallel
@@ -49,62 +58,70 @@ class Decisions(NamedTuple):
     trust: Floats  # the chance that `w` is right; for a dropped sample, that anything near is
 
 
-def decide_samples(grid: SampleGrid, outputs: Floats, share: float) -> Decisions:
+def decide_samples(grid: SampleGrid, outputs: Array, share: float) -> Decisions:
     """`outputs` is (cells, 4, OUTPUTS). `share` is a `tolerance`. Fills in the grid's DOUBT."""
-    decisions = Decisions(grid.channels[W].copy(), np.ones_like(grid.channels[W]))
     rows = CELL_SAMPLES * len(grid.slots)
+    decisions = Decisions(*rimmed(2, rows, CELL_SAMPLES * grid.slots.shape[1], MARGIN))
     _note_doubts(rows, grid, outputs)
     _decide_row(rows, grid, outputs, share, decisions)
     return decisions
 
 
 @inlined
-def _output(grid: SampleGrid, outputs: Floats, row: int, column: int, n: int) -> float:
-    slot = max(grid.slots[unsigned(row) // CELL_SAMPLES, unsigned(column) // CELL_SAMPLES], 0)
-    return outputs[unsigned(slot), unsigned(row & 1) * CELL_SAMPLES + unsigned(column & 1), n]
+def _read_outputs(grid: SampleGrid, outputs: Array, row: int, first: int, own: Floats) -> Lanes:
+    """Fills `own` with the outputs of sixteen samples. Returns which of them the network saw."""
+    seen = spread(0)
+    for n in range(LANES):
+        slot = grid.slots[unsigned(row >> 1), unsigned(first + n >> 1)]
+        store(own, (n, 0), load(outputs, (max(slot, 0), (row & 1) * CELL_SAMPLES + (n & 1), 0)))
+        seen = where(columns_from(0) == n, slot + 1, seen)
+    transpose(own)
+    return seen > 0
 
 
 @parallel
-def _note_doubts(row: int, grid: SampleGrid, outputs: Floats) -> None:
-    for column in range(CELL_SAMPLES * grid.slots.shape[1]):
-        i, j = unsigned(MARGIN + row), unsigned(MARGIN + column)
-        if (
-            grid.slots[row // CELL_SAMPLES, unsigned(column) // CELL_SAMPLES] >= 0
-            and grid.channels[W, i, j] > 0
-        ):
-            odds = math.exp(-_output(grid, outputs, row, column, WRONG))
-            grid.channels[DOUBT, i, j] = single(1) / (single(1) + odds)
+def _note_doubts(row: int, grid: SampleGrid, outputs: Array) -> None:
+    own = _new_outputs()
+    for first in range(0, CELL_SAMPLES * grid.slots.shape[1], LANES):
+        if has_cells(grid, row >> 1, first >> 1):
+            i, j, is_seen = (
+                MARGIN + row,
+                MARGIN + first,
+                _read_outputs(grid, outputs, row, first, own),
+            )
+            is_seen = is_seen & (load(grid.channels, (W, i, j)) > 0)
+            store(grid.channels, (DOUBT, i, j), where(is_seen, sigmoid(load(own, (WRONG, 0))), 0))
 
 
 @parallel
 def _decide_row(
-    row: int, grid: SampleGrid, outputs: Floats, share: float, decisions: Decisions
+    row: int, grid: SampleGrid, outputs: Array, share: float, decisions: Decisions
 ) -> None:
-    found, own_outputs = new_candidates(), _new_outputs()
+    own_outputs = _new_outputs()
     for first in range(0, CELL_SAMPLES * grid.slots.shape[1], LANES):
         i, j = MARGIN + row, MARGIN + first
-        own, doubt = load(grid.channels, (W, i, j)), load(grid.channels, (DOUBT, i, j))
+        w, doubt = load(grid.channels, (W, i, j)), load(grid.channels, (DOUBT, i, j))
         is_doubted = doubt > CONTESTED_DOUBT
         trust = where(doubt > LEAST_DOUBT, 1 - doubt, 1)
         if any_lane(is_doubted):
-            for lane in range(LANES):
-                for n in range(OUTPUTS):
-                    own_outputs[n, lane] = _output(grid, outputs, row, first + lane, n)
-            describe_candidates(grid.channels, i, j, found)
-            w, chance = _choose(own, own_outputs, found, share)
-            store(decisions.w, (i, j), where(is_doubted, w, own))
-            trust = where(is_doubted, chance, trust)
+            _read_outputs(grid, outputs, row, first, own_outputs)
+            chosen, chance = _choose(grid.channels, i, j, own_outputs, share)
+            w, trust = where(is_doubted, chosen, w), where(is_doubted, chance, trust)
+        store(decisions.w, (i, j), w)
         store(decisions.trust, (i, j), trust)
 
 
 @inlined
-def _choose(own: Lanes, outputs: Floats, found: Floats, share: float) -> tuple[Lanes, Lanes]:
+def _choose(channels: Floats, i: int, j: int, outputs: Floats, share: float) -> tuple[Lanes, Lanes]:
     """One surface wins outright, since a mean of two would be a flying pixel."""
-    weights, values = _per_option(), _per_option()
-    for k in range(CANDIDATES):
-        value = load(found, (k, VALUE, 0))
-        store(weights, (k, 0), where(value > 0, dot(outputs, found, k, KEYS), -math.inf))
-        store(values, (k, 0), value)
+    weights, values, own = _per_option(), _per_option(), load(channels, (W, i, j))
+    for ray in range(RAY_COUNT):
+        barrier = spread(0)
+        for n in range(STOP_COUNT):
+            keys, value = describe_candidate(channels, i, j, ray, n, barrier)
+            k, barrier = ray * STOP_COUNT + n, keys[BARRIER]
+            store(weights, (k, 0), where(value > 0, dot(outputs, keys), -math.inf))
+            store(values, (k, 0), value)
     store(weights, (_OWN, 0), load(outputs, (KEEP, 0)))
     store(values, (_OWN, 0), own)
     store(weights, (_NO_SURFACE, 0), load(outputs, (NONE, 0)))

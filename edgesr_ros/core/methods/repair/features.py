@@ -19,6 +19,7 @@ from edgesr_ros.core.methods.repair.grid import (
     RED,
     SampleGrid,
     W,
+    has_cells,
 )
 from edgesr_ros.core.runtime.jit import inlined, unsigned
 from edgesr_ros.core.runtime.lanes import LANES, Lanes, fma, load, spread, store, where
@@ -43,10 +44,7 @@ def _describe_row(row: int, grid: SampleGrid, pairs: Array) -> None:
     run = np.empty((CELL_SAMPLES * PER_SAMPLE, LANES), np.int8)
     run_pairs = run.view(np.int16)
     for first in range(0, grid.slots.shape[1], CELLS_PER_RUN):
-        last_slot = -1
-        for cell in range(CELLS_PER_RUN):
-            last_slot = max(last_slot, grid.slots[row, first + cell])
-        if last_slot < 0:
+        if not has_cells(grid, row, first):
             continue
         for k in range(CELL_SAMPLES):
             i, j = MARGIN + CELL_SAMPLES * row + k, MARGIN + CELL_SAMPLES * first

@@ -11,8 +11,9 @@ import numpy as np
 from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
 from edgesr_ros.core.geometry.lookup import color_at
 from edgesr_ros.core.geometry.samples import Samples
+from edgesr_ros.core.networks.graph import number_cells
 from edgesr_ros.core.runtime.jit import inlined, single, unsigned
-from edgesr_ros.core.runtime.lanes import LANES
+from edgesr_ros.core.runtime.lanes import LANES, load_row, rimmed, spread, store, where
 from edgesr_ros.core.runtime.parallel import parallel
 
 # A grid's channels. W is inverse depth, and 0 in a hole. DOUBT is the network's chance that the
@@ -34,9 +35,8 @@ class SampleGrid(NamedTuple):
 
 def sample_channels(color: Bytes, samples: Samples) -> Floats:
     rows, columns = samples.z.shape
-    shape = rows + -rows % CELL_SAMPLES + 2 * MARGIN, columns + -columns % LANES + 2 * MARGIN
-    channels = np.zeros((5, *shape), np.float32)
-    _fill_row(rows, color, samples.u, samples.v, samples.z, channels)
+    channels = rimmed(DOUBT + 1, rows + -rows % CELL_SAMPLES, columns, MARGIN)
+    _fill_row(rows + -rows % CELL_SAMPLES, color, samples.u, samples.v, samples.z, channels)
     return channels
 
 
@@ -65,9 +65,16 @@ def suspect_cells(channels: Floats, most: float = np.inf) -> tuple[Mask, bool]:
 
 
 def grid_of(channels: Floats, cells: Mask) -> SampleGrid:
-    slots = np.full(cells.shape, -1, np.int32)
-    slots[cells] = np.arange(np.count_nonzero(cells), dtype=np.int32)
-    return SampleGrid(channels, slots)
+    return SampleGrid(channels, number_cells(cells))
+
+
+@inlined
+def has_cells(grid: SampleGrid, row: int, first: int) -> bool:
+    """Whether the network sees any of the cells that hold sixteen samples of a row."""
+    last_slot = -1
+    for cell in range(first, first + LANES // CELL_SAMPLES):
+        last_slot = max(last_slot, grid.slots[unsigned(row), unsigned(cell)])
+    return last_slot >= 0
 
 
 def _square(reach: int) -> Bytes:
@@ -76,12 +83,12 @@ def _square(reach: int) -> Bytes:
 
 @parallel
 def _fill_row(i: int, color: Bytes, u: Floats, v: Floats, z: Floats, channels: Floats) -> None:
-    for j in range(z.shape[1]):
-        if z[i, j] > 0:
-            row, column = unsigned(i + MARGIN), unsigned(j + MARGIN)
-            channels[W, row, column] = single(1) / z[i, j]
-            for c, level in enumerate(color_at(color, u[i, j], v[i, j])):
-                channels[RED + c, row, column] = level
+    for j in range(0, z.shape[1], LANES):
+        at = min(i, len(z) - 1), j
+        depth = load_row(z, at) if i < len(z) else spread(0)
+        red, green, blue = color_at(color, load_row(u, at), load_row(v, at))
+        for c, value in enumerate((1 / depth, red, green, blue, spread(0))):
+            store(channels, (c, i + MARGIN, j + MARGIN), where(depth > 0, value, 0))
 
 
 @parallel

@@ -1,13 +1,13 @@
 """The repair stage, a call per step."""
 
-from functools import partial
+import math
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from edgesr_ros.core.arrays import Bytes, Floats, Mask
+from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
 from edgesr_ros.core.geometry.noise import tolerance
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.methods.edges.network import cell_network, on_cells
@@ -17,14 +17,16 @@ from edgesr_ros.core.methods.repair.decisions import decide_samples
 from edgesr_ros.core.methods.repair.features import FEATURES, describe_samples
 from edgesr_ros.core.methods.repair.grid import (
     CELL_SAMPLES,
+    SampleGrid,
     grid_of,
-    inner,
     sample_channels,
     suspect_cells,
 )
 from edgesr_ros.core.networks.description import read_network
 from edgesr_ros.core.networks.loader import Loader
-from edgesr_ros.core.runtime.lanes import FIXED_STEP, LANES
+from edgesr_ros.core.runtime.jit import single
+from edgesr_ros.core.runtime.lanes import FIXED_STEP, LANES, Lanes, where
+from edgesr_ros.core.runtime.parallel import elementwise
 
 REPAIR_MODEL, WIDTH = "repair", 32
 REPAIR_NETWORK = cell_network(WIDTH, FEATURES, CELL_SAMPLES**2 * OUTPUTS // LANES)
@@ -81,33 +83,37 @@ class RepairStage:
         """
         sharpness = sharpness._replace(frames=sharpness.frames + 1)
         is_due = sharpness.probes < PROBE_PERIOD or sharpness.frames % PROBE_PERIOD == 0
-        untouched = partial(Repaired, samples, np.ones_like(samples.z))
         if samples.is_multizone or (sharpness.is_sharp and not is_due):
-            return untouched(sharpness)
+            return Repaired(samples, np.ones_like(samples.z), sharpness)
         channels = sample_channels(color, samples)
         cells, has_jump = suspect_cells(channels, MOST_CELLS[samples.spacing >= SPARSE])
         if is_due and has_jump and samples.spacing > DENSE:
-            logit = self._infer(channels, _probe(cells))[..., SOFT_CAMERA].mean()
+            outputs = self._infer(grid_of(channels, _probe(cells)))
+            logit = outputs[..., SOFT_CAMERA].mean() * (
+                FIXED_STEP if outputs.dtype == np.int16 else 1
+            )
             sharpness = sharpness.after(float(logit))
         if sharpness.is_sharp or not has_jump:
-            return untouched(sharpness)
-        outputs, share = self._infer(channels, cells), tolerance(samples.noise)
-        decided = decide_samples(grid_of(channels, cells), outputs, share)
-        decided = despeckled(channels, decided, share)
-        w, trust = (inner(x)[: len(samples.z), : samples.z.shape[1]] for x in decided)
-        z = np.reciprocal(np.where(w > 0, w, np.float32(np.nan)))
-        z = np.where(_must_stay(samples, z), samples.z, z)
-        return Repaired(samples._replace(z=z), trust.copy(), sharpness)
+            return Repaired(samples, np.ones_like(samples.z), sharpness)
+        grid, share = grid_of(channels, cells), tolerance(samples.noise)
+        decided = despeckled(channels, decide_samples(grid, self._infer(grid), share), share)
+        z, trust = _as_depth(samples.z, *decided, single(1 if samples.is_exact else LEAST_RETREAT))
+        z = np.where(_on_exact_plane(samples), samples.z, z) if samples.is_exact else z
+        return Repaired(samples._replace(z=z), trust, sharpness)
 
-    def _infer(self, channels: Floats, cells: Mask) -> Floats:
-        outputs = self._network(describe_samples(grid_of(channels, cells)), cells)
-        return outputs * np.float32(FIXED_STEP) if outputs.dtype == np.int16 else outputs
+    def _infer(self, grid: SampleGrid) -> Array:
+        return self._network(describe_samples(grid), grid.slots >= 0)
 
 
-def _must_stay(samples: Samples, z: Floats) -> Mask:
-    if not samples.is_exact:  # small steps back would wear down low relief, unseen by the guard
-        return (z > samples.z) & (z < LEAST_RETREAT * samples.z)
-    # An exact plane stays exact. It is wider than any step that a camera smears.
+@elementwise(np.float32, np.float32)
+def _as_depth(measured: Lanes, w: Lanes, trust: Lanes, least_retreat: float) -> Lanes:
+    """Small steps back would wear down low relief, unseen by the guard."""
+    z = where(w > 0, 1 / w, math.nan)
+    return where((z > measured) & (z < least_retreat * measured), measured, z), trust
+
+
+def _on_exact_plane(samples: Samples) -> Mask:
+    """Such a plane stays exact. It is wider than any step that a camera smears."""
     bends = np.abs(cv2.Laplacian(1 / samples.z, -1, borderType=cv2.BORDER_REPLICATE)) * samples.z
     inside = cv2.erode((bends < PLANE_BEND).view(np.uint8), np.ones((5, 5), np.uint8))
     return cv2.dilate(inside, np.ones((7, 7), np.uint8)) > 0
@@ -118,7 +124,7 @@ def _probe(cells: Mask) -> Mask:
     suspects = np.flatnonzero(cells)
     picks = suspects[(2 * np.arange(PROBE_TILES) + 1) * len(suspects) // (2 * PROBE_TILES)]
     probe = np.zeros_like(cells)
-    for centre in np.column_stack(np.unravel_index(picks, cells.shape)):
-        top, left = (centre - PROBE_SIDE // 2).clip(0)
+    for centre in picks.tolist():
+        top, left = (max(n - PROBE_SIDE // 2, 0) for n in divmod(centre, cells.shape[1]))
         probe[top : top + PROBE_SIDE, left : left + PROBE_SIDE] = True
     return probe & cells

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import pixel_shuffle, unfold
 
 from edgesr_ros.core.methods.surfaces import network as sizes
-from edgesr_ros.core.methods.surfaces.grid import BLUE, RED, W, X, Y
+from edgesr_ros.core.methods.surfaces.grid import BLUE, RED, W, X, Y, inner
 from edgesr_ros.core.methods.surfaces.network import (
     ABSENT,
     CHILD_QUERY,
@@ -83,7 +83,7 @@ class SurfaceModule(TorchNetwork):
 
     def forward(self, grid: Tensor, *features: Tensor) -> list[Tensor]:  # type: ignore[override]
         outputs = super().forward(*(x[None] for x in features))
-        return [x[0] for x in fit_surfaces(grid[None], outputs)]
+        return [x[0] for x in fit_surfaces(inner(grid)[None], outputs)]
 
 
 def _squash(x: Tensor, knee: float) -> Tensor:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Floats
-from edgesr_ros.core.methods.attention import exp, softmax, squash
-from edgesr_ros.core.methods.surfaces import grid as channel
+from edgesr_ros.core.methods.attention import softmax, squash
+from edgesr_ros.core.methods.surfaces.grid import BLUE, CHANNELS, GREEN, RED, RIM, TRUST, W, X, Y
 from edgesr_ros.core.methods.surfaces.network import (
     ABSENT,
     CHILD_KNEE,
@@ -22,117 +22,142 @@ from edgesr_ros.core.methods.surfaces.network import (
     PARENT_QUERY,
     PARENTS,
     QUERY_GAIN,
+    SAMPLE_OUTPUTS,
     SIGNED_KNEE,
     WORTH,
     ridge,
 )
-from edgesr_ros.core.runtime.jit import inlined, single
+from edgesr_ros.core.runtime.jit import inlined, single, unsigned
 from edgesr_ros.core.runtime.lanes import (
-    LANE_NUMBERS,
+    FIXED_STEP,
     LANES,
     Lanes,
+    columns_from,
     evens,
+    exp,
     fma,
     interleaved,
     load,
+    rimmed,
     spread,
     stack_allocator,
     store,
+    transpose,
     where,
 )
 from edgesr_ros.core.runtime.parallel import parallel
 
-# A level's channels, within a rim of one node. The coarse-to-fine pass overwrites each node's
-# centroid with its plane. Samples have no moments.
-STATE, RED, GREEN, BLUE, X, Y, W, WEIGHT, XX, XY, YY, XW, YW = range(13)
-ACROSS, DOWN, OFFSET = X, Y, W
-OUTSIDE, HOLE, KNOWN = 0, 1, 2
+# A level has a grid's channels and these. Samples have no moments. The coarse-to-fine pass
+# overwrites each node's centroid with its plane.
+WEIGHT, XX, XY, YY, XW, YW = range(CHANNELS, CHANNELS + 6)
+ACROSS, DOWN, OFFSET = _PLANE = X, Y, W
+KNOWN = TRUST  # above 0 if the node holds a sample
+_AROUND = np.argwhere(np.ones((3, 3))) - 1
 
-_new_taps, _new_logits = stack_allocator(16, WEIGHT), stack_allocator(16)
+_new_taps, _new_logits = stack_allocator(16, CHANNELS), stack_allocator(16)
+_new_outputs = stack_allocator(3, LANES)
 
 
 class _Nodes(NamedTuple):
     nodes: Floats
-    outputs: Array  # the network's
+    outputs: Array  # the network's, by node
+    rows: int
     columns: int
     is_finest: bool
     ridge: float
 
 
 def fit_surfaces(grid: Floats, outputs: list[Array]) -> Floats:
-    """`outputs` are (channels, nodes and a spare lane's worth), in fixed point."""
-    rows, columns = grid.shape[1:]
-    levels = [_level(n, rows >> n, columns >> n, x) for n, x in enumerate(outputs)]
-    _start_row(rows, grid, levels[0])
-    for n in range(1, len(levels)):
+    """`outputs` are (nodes, channels) in fixed point; the samples' come four by four."""
+    rows, columns = (n - 2 * RIM for n in grid.shape[1:])
+    levels = [_Nodes(grid, outputs[0].reshape(-1, SAMPLE_OUTPUTS), rows, columns, True, single(0))]
+    _start_row(rows, levels[0])
+    for n in range(1, len(outputs)):
+        shape = rows >> n, columns >> n
+        levels.append(
+            _Nodes(rimmed(YW + 1, *shape, RIM), outputs[n], *shape, False, single(ridge(n)))
+        )
         _pool_row(rows >> n, levels[n - 1], levels[n])
-    _fit_top_row(rows >> len(levels) - 1, levels[-1])
+    _fit_top_row(levels[-1].rows, levels[-1])
     result = np.empty((2, rows, columns), np.float32)
     for n in reversed(range(len(levels) - 1)):
         _blend_row(rows >> n, levels[n], levels[n + 1], result)
     return result
 
 
-def _level(n: int, rows: int, columns: int, outputs: Array) -> _Nodes:
-    # Whole pairs of lanes, and one more for the looks past them.
-    shape = (YW if n else WEIGHT) + 1, rows + 2, columns + -columns % (2 * LANES) + LANES
-    return _Nodes(np.zeros(shape, np.float32), outputs, columns, n == 0, single(ridge(n)))
+@inlined
+def _node(level: _Nodes, row: int, column: int) -> int:
+    """Its row among the network's outputs."""
+    if level.is_finest:
+        return (row >> 1) * 2 * level.columns + 2 * (row & 1) + 4 * (column >> 1) + (column & 1)
+    return row * level.columns + min(column, level.columns - 1)
 
 
 @inlined
-def _output(level: _Nodes, c: int, row: int, column: int) -> Lanes:
-    if not level.is_finest:
-        return load(level.outputs, (c, row * level.columns + column))
-    first, cell = 4 * c + 2 * (row & 1), (row >> 1) * (level.columns >> 1) + (column >> 1)
-    return interleaved(load(level.outputs, (first, cell)), load(level.outputs, (first + 1, cell)))
+def _read_outputs(level: _Nodes, row: int, column: int, squares: int, outputs: Floats) -> None:
+    """The first `squares` times 16 outputs of sixteen nodes, as lanes."""
+    for square in range(squares):
+        for n in range(LANES):
+            values = load(level.outputs, (_node(level, row, column + n), square * LANES))
+            store(outputs, (square, n, 0), values)
+        transpose(outputs[square])
+
+
+@inlined
+def _output(outputs: Floats, c: int) -> Lanes:
+    return load(outputs, (0, c, 0))
 
 
 @inlined
 def _get(level: _Nodes, c: int, row: int, column: int) -> Lanes:
-    return load(level.nodes, (c, row + 1, column + 1))
+    return load(level.nodes, (c, row + RIM, column + RIM))
 
 
 @inlined
 def _put(level: _Nodes, c: int, row: int, column: int, value: Lanes) -> None:
-    is_inside = load(LANE_NUMBERS, (0,)) < level.columns - column
-    store(level.nodes, (c, row + 1, column + 1), where(is_inside, value, 0))
+    is_inside = columns_from(column) < level.columns
+    store(level.nodes, (c, row + RIM, column + RIM), where(is_inside, value, 0))
 
 
 @inlined
 def _child(children: _Nodes, c: int, k: int, row: int, column: int) -> Lanes:
     """The kth of the 4x4 around each of sixteen parents."""
-    i, j = 2 * row + (k >> 2), 2 * column + (k & 3)
-    return evens(load(children.nodes, (c, i, j)), load(children.nodes, (c, i, j + LANES)))
+    i, j = 2 * row + (k >> 2) - 1, 2 * column + (k & 3) - 1
+    return evens(_get(children, c, i, j), _get(children, c, i, j + LANES))
+
+
+@inlined
+def _is_child_inside(children: _Nodes, k: int, row: int, column: int) -> Lanes:
+    i, j = 2 * row + (k >> 2) - 1, 2 * columns_from(column) + ((k & 3) - 1)
+    return (j >= 0) & (j < (children.columns if 0 <= i < children.rows else 0))
 
 
 @inlined
 def _parent(parents: _Nodes, c: int, k: int, row: int, column: int) -> Lanes:
     """The kth of the 3x3 above each of sixteen children."""
-    values = load(parents.nodes, (c, (row >> 1) + k // 3, (column >> 1) + k % 3))
+    values = _get(parents, c, (row >> 1) + _AROUND[k, 0], (column >> 1) + _AROUND[k, 1])
     return interleaved(values, values)
 
 
 @parallel
-def _start_row(row: int, grid: Floats, level: _Nodes) -> None:
-    for column in range(0, level.columns, LANES):
-        w = load(grid, (channel.W, row, column))
-        _put(level, STATE, row, column, where(w > 0, KNOWN, HOLE))
-        _put(level, W, row, column, w)
-        for c in range(Y + 1 - RED):
-            _put(level, RED + c, row, column, load(grid, (channel.RED + c, row, column)))
-        _put(level, WEIGHT, row, column, _output(level, WORTH, row, column))
+def _start_row(row: int, level: _Nodes) -> None:
+    for column in range(level.columns):
+        worth = single(level.outputs[unsigned(_node(level, row, column)), WORTH]) * single(
+            FIXED_STEP
+        )
+        level.nodes[WEIGHT, unsigned(row + RIM), unsigned(column + RIM)] = worth
 
 
 @inlined
 def _weigh_children(
-    children: _Nodes, level: _Nodes, row: int, column: int, taps: Floats, weights: Floats
+    children: _Nodes, outputs: Floats, row: int, column: int, taps: Floats, weights: Floats
 ) -> Lanes:
     """Fills `taps` and `weights`. Returns the weights' sum."""
     total = count = spread(0)
     for k in range(16):
-        for c in range(WEIGHT):
+        for c in range(CHANNELS):
             store(taps, (k, c, 0), _child(children, c, k, row, column))
-        is_known = load(taps, (k, STATE, 0)) > HOLE
+        is_known = load(taps, (k, KNOWN, 0)) > 0
         total += where(is_known, load(taps, (k, W, 0)), 0)
         count += where(is_known, 1, 0)
     mean = total / max(count, 1)
@@ -142,12 +167,12 @@ def _weigh_children(
         step, contrast = (load(taps, (k, W, 0)) - mean) * scale, spread(0)
         for c in range(3):
             contrast += abs(load(taps, (k, RED + c, 0)) - middle[c])
-        match = _output(level, CHILD_QUERY, row, column) * squash(step, SIGNED_KNEE)
-        match += _output(level, CHILD_QUERY + 1, row, column) * squash(abs(step), CHILD_KNEE)
-        match += _output(level, CHILD_QUERY + 2, row, column) * squash(contrast, COLOR_KNEE)
-        logit = _output(level, CHILDREN + k, row, column) + _child(children, WEIGHT, k, row, column)
-        state = load(taps, (k, STATE, 0))
-        logit = where(state > HOLE, fma(match, QUERY_GAIN, logit), ABSENT * (KNOWN - state))
+        match = _output(outputs, CHILD_QUERY) * squash(step, SIGNED_KNEE)
+        match += _output(outputs, CHILD_QUERY + 1) * squash(abs(step), CHILD_KNEE)
+        match += _output(outputs, CHILD_QUERY + 2) * squash(contrast, COLOR_KNEE)
+        logit = _output(outputs, CHILDREN + k) + _child(children, WEIGHT, k, row, column)
+        absent = where(_is_child_inside(children, k, row, column), ABSENT, 2 * ABSENT)
+        logit = where(load(taps, (k, KNOWN, 0)) > 0, fma(match, QUERY_GAIN, logit), absent)
         store(weights, (k, 0), logit)
     return softmax(weights, 16)[1]
 
@@ -160,10 +185,11 @@ def _middle(taps: Floats, c: int) -> Lanes:
 
 @parallel
 def _pool_row(row: int, children: _Nodes, level: _Nodes) -> None:
-    taps, weights = _new_taps(), _new_logits()
+    taps, weights, outputs = _new_taps(), _new_logits(), _new_outputs()
     for column in range(0, level.columns, LANES):
-        scale = 1 / _weigh_children(children, level, row, column, taps, weights)
-        for c in range(RED, W + 1):
+        _read_outputs(level, row, column, 3, outputs)
+        scale = 1 / _weigh_children(children, outputs, row, column, taps, weights)
+        for c in W, RED, GREEN, BLUE, X, Y:
             # About a middle child, as whole coordinates would round the moments away.
             origin, total = load(taps, (5, c, 0)), spread(0)
             for k in range(16):
@@ -171,7 +197,7 @@ def _pool_row(row: int, children: _Nodes, level: _Nodes) -> None:
             _put(level, c, row, column, fma(total, scale, origin))
         state = xx = xy = yy = xw = yw = spread(0)
         for k in range(16):
-            weight, state = load(weights, (k, 0)), max(state, load(taps, (k, STATE, 0)))
+            weight, state = load(weights, (k, 0)), max(state, load(taps, (k, KNOWN, 0)))
             x = load(taps, (k, X, 0)) - _get(level, X, row, column)
             y = load(taps, (k, Y, 0)) - _get(level, Y, row, column)
             w = load(taps, (k, W, 0)) - _get(level, W, row, column)
@@ -183,8 +209,8 @@ def _pool_row(row: int, children: _Nodes, level: _Nodes) -> None:
                     load(weights, (k, 0)), _child(children, XX + c, k, row, column), moment
                 )
             _put(level, XX + c, row, column, moment * scale)
-        _put(level, STATE, row, column, state)
-        _put(level, WEIGHT, row, column, _output(level, WORTH, row, column))
+        _put(level, KNOWN, row, column, state)
+        _put(level, WEIGHT, row, column, _output(outputs, WORTH))
 
 
 @inlined
@@ -205,7 +231,7 @@ def _fit(level: _Nodes, row: int, column: int, across: Lanes, down: Lanes) -> tu
 def _fit_top_row(row: int, level: _Nodes) -> None:
     for column in range(0, level.columns, LANES):
         for c, coefficient in enumerate(_fit(level, row, column, spread(0), spread(0))):
-            _put(level, ACROSS + c, row, column, coefficient)
+            _put(level, _PLANE[c], row, column, coefficient)
 
 
 @inlined
@@ -216,29 +242,29 @@ def _plane_at(parents: _Nodes, k: int, row: int, column: int, x: Lanes, y: Lanes
 
 @inlined
 def _weigh_parents(
-    level: _Nodes, parents: _Nodes, row: int, column: int, weights: Floats
+    level: _Nodes, parents: _Nodes, row: int, column: int, outputs: Floats, weights: Floats
 ) -> tuple[Lanes, Lanes, Lanes]:
     """Fills `weights`. Returns their sum, the node's share beside them, and its new state."""
     x, y = _get(level, X, row, column), _get(level, Y, row, column)
-    is_known = _get(level, STATE, row, column) > HOLE
+    is_known = _get(level, KNOWN, row, column) > 0
     w = where(is_known, _get(level, W, row, column), _plane_at(parents, 4, row, column, x, y))
     scale, best = 1 / max(abs(w), LEAST_W), spread(0)
-    signed = _output(level, PARENT_QUERY, row, column)
-    fine = _output(level, PARENT_QUERY + 1, row, column)
-    coarse = _output(level, PARENT_QUERY + 2, row, column)
-    colored = _output(level, PARENT_QUERY + 3, row, column)
+    signed = _output(outputs, PARENT_QUERY)
+    fine = _output(outputs, PARENT_QUERY + 1)
+    coarse = _output(outputs, PARENT_QUERY + 2)
+    colored = _output(outputs, PARENT_QUERY + 3)
     for k in range(9):
         step, contrast = (_plane_at(parents, k, row, column, x, y) - w) * scale, spread(0)
         for c in range(RED, BLUE + 1):
             contrast += abs(_parent(parents, c, k, row, column) - _get(level, c, row, column))
         match = fma(signed, squash(step, SIGNED_KNEE), fine * squash(abs(step), FINE_KNEE))
         match += fma(coarse, squash(abs(step), COARSE_KNEE), colored * squash(contrast, COLOR_KNEE))
-        state = _parent(parents, STATE, k, row, column)
-        logit = fma(match, QUERY_GAIN, _output(level, PARENTS + k, row, column))
-        logit = where(state > HOLE, logit, ABSENT)
+        state = _parent(parents, KNOWN, k, row, column)
+        logit = fma(match, QUERY_GAIN, _output(outputs, PARENTS + k))
+        logit = where(state > 0, logit, ABSENT)
         store(weights, (k, 0), logit)
         best = max(best, state)
-    (peak, total), own = softmax(weights, 9), OWN_GAIN * _output(level, OWN, row, column)
+    (peak, total), own = softmax(weights, 9), OWN_GAIN * _output(outputs, OWN)
     mine, theirs = exp(min(own - peak, 0)), total * exp(min(peak - own, 0))
     return total, where(is_known, mine / (mine + theirs), 0), best
 
@@ -253,9 +279,10 @@ def _mean_parent(parents: _Nodes, c: int, row: int, column: int, weights: Floats
 
 @parallel
 def _blend_row(row: int, level: _Nodes, parents: _Nodes, result: Floats) -> None:
-    weights = _new_logits()
+    weights, outputs = _new_logits(), _new_outputs()
     for column in range(0, level.columns, LANES):
-        total, share, state = _weigh_parents(level, parents, row, column, weights)
+        _read_outputs(level, row, column, 1, outputs)
+        total, share, state = _weigh_parents(level, parents, row, column, outputs, weights)
         across = _mean_parent(parents, ACROSS, row, column, weights) / total
         down = _mean_parent(parents, DOWN, row, column, weights) / total
         offset = _mean_parent(parents, OFFSET, row, column, weights) / total
@@ -264,13 +291,13 @@ def _blend_row(row: int, level: _Nodes, parents: _Nodes, result: Floats) -> None
                 across, _get(level, X, row, column), fma(down, _get(level, Y, row, column), offset)
             )
             w = fma(share, _get(level, W, row, column) - w, w)
-            store(result, (0, row, column), where(state > HOLE, w, 0))
-            store(result, (1, row, column), _output(level, CONFIDENCE, row, column))
+            store(result, (0, row, column), where(state > 0, w, 0))
+            store(result, (1, row, column), _output(outputs, CONFIDENCE))
             continue
         own = _fit(level, row, column, across, down)
         for c, prior in enumerate((across, down, offset)):
-            _put(level, ACROSS + c, row, column, fma(share, own[c] - prior, prior))
+            _put(level, _PLANE[c], row, column, fma(share, own[c] - prior, prior))
         for c in range(RED, BLUE + 1):
             prior = _mean_parent(parents, c, row, column, weights) / total
             _put(level, c, row, column, fma(share, _get(level, c, row, column) - prior, prior))
-        _put(level, STATE, row, column, state)
+        _put(level, KNOWN, row, column, state)

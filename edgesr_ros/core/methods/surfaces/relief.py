@@ -7,6 +7,9 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Floats
 from edgesr_ros.core.geometry.noise import robust_std, white_noise
+from edgesr_ros.core.runtime.jit import single
+from edgesr_ros.core.runtime.lanes import Lanes, where
+from edgesr_ros.core.runtime.parallel import elementwise
 
 BLUR = 1.0  # samples
 OUTLIER = 8  # deviations; a larger residual is a moved edge
@@ -16,18 +19,35 @@ WHITE, WAVY = 2.0, 3.0
 
 
 def with_relief(z: Floats, fitted: Floats) -> Floats:
-    residuals, noise = z / fitted - 1, white_noise(z)
-    is_inlier = np.abs(residuals) < OUTLIER * noise
-    residuals[~is_inlier] = 0
-    means = _blurred(residuals) / (_blurred(is_inlier.astype(np.float32)) + np.float32(1e-3))
-    by_chance = noise / (2 * math.sqrt(math.pi) * BLUR)
-    # Outliers count too, since waves may be many times the white noise.
-    typical = float(robust_std(np.where(is_inlier, means, 1)[::4, ::4][z[::4, ::4] > 0]))
+    noise = white_noise(z)
+    residuals, inliers = _residuals(z, fitted, single(OUTLIER * noise))
+    judged, squares = _local_means(z, inliers, _blurred(residuals), _blurred(inliers))
+    by_chance, probes = noise / (2 * math.sqrt(math.pi) * BLUR), judged[::4, ::4]
+    typical = float(robust_std(probes[probes >= 0]))
     if not typical < WAVY * by_chance:
         return fitted
-    gain = (1 - max(by_chance, typical) ** 2 / (_blurred(means * means, 2 * BLUR) + 1e-12)).clip(0)
-    gain *= min((WAVY - typical / by_chance) / (WAVY - WHITE), 1)
-    return fitted * (1 + gain * residuals)
+    most = min((WAVY - typical / by_chance) / (WAVY - WHITE), 1.0)
+    power = _blurred(squares, 2 * BLUR)
+    return _restored(fitted, residuals, power, single(max(by_chance, typical) ** 2), single(most))
+
+
+@elementwise(np.float32, np.float32)
+def _residuals(z: Lanes, fitted: Lanes, largest: float) -> Lanes:
+    residual = z / fitted - 1
+    is_inlier = abs(residual) < largest
+    return where(is_inlier, residual, 0), where(is_inlier, 1, 0)
+
+
+@elementwise(np.float32, np.float32)
+def _local_means(z: Lanes, inliers: Lanes, total: Lanes, weight: Lanes) -> Lanes:
+    """Their sizes and squares. Outliers count as large, as waves may be many times white noise."""
+    mean = total / (weight + 1e-3)
+    return where(z > 0, where(inliers > 0, abs(mean), 1), math.nan), mean * mean
+
+
+@elementwise(np.float32)
+def _restored(fitted: Lanes, residual: Lanes, power: Lanes, noise: float, most: float) -> Lanes:
+    return fitted * (1 + most * max(1 - noise / (power + 1e-12), 0) * residual)
 
 
 def _blurred(image: Floats, sigma: float = BLUR) -> Floats:

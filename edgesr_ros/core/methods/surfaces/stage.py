@@ -1,23 +1,27 @@
 """Puts each sample on its surface."""
 
+import math
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.geometry.samples import Samples
+from edgesr_ros.core.methods.attention import sigmoid
 from edgesr_ros.core.methods.history.stage import History
 from edgesr_ros.core.methods.surfaces.features import describe_levels, describe_sparse
-from edgesr_ros.core.methods.surfaces.grid import sample_grid
-from edgesr_ros.core.methods.surfaces.network import SURFACE_MODEL, SURFACE_NETWORK
+from edgesr_ros.core.methods.surfaces.grid import inner, sample_grid
+from edgesr_ros.core.methods.surfaces.network import SAMPLE_OUTPUTS, SURFACE_MODEL, SURFACE_NETWORK
 from edgesr_ros.core.methods.surfaces.pyramid import fit_surfaces
 from edgesr_ros.core.methods.surfaces.relief import with_relief
 from edgesr_ros.core.networks.description import read_network
 from edgesr_ros.core.networks.graph import link_images
 from edgesr_ros.core.networks.loader import Loader, Runtime
+from edgesr_ros.core.networks.weight_files import Weights
+from edgesr_ros.core.runtime.lanes import Lanes, where
+from edgesr_ros.core.runtime.parallel import elementwise
 
 LEAST_FOCAL = 100  # samples; to a coarser sensor, furniture looks like waves
 LOGIT_OFFSET = 0.3  # takes back a third of the caution that training gives the confidence
@@ -32,9 +36,9 @@ class SurfaceStage:
     def __init__(self, path: str | Path, loader: Loader, model: str = SURFACE_MODEL) -> None:
         network, weights = read_network(model, path, SURFACE_NETWORK)
         self._describe = describe_levels if model == SURFACE_MODEL else describe_sparse
-        self._offset = LOGIT_OFFSET if model == SURFACE_MODEL else 0
+        self._offset = LOGIT_OFFSET if model == SURFACE_MODEL else 0.0
         self._model: Runtime
-        if integers := loader.in_integers(network, weights):
+        if integers := loader.in_integers(network, _by_sample(weights)):
             self._model = partial(_in_integers, integers)
         else:
             from edgesr_ros.core.methods.surfaces.model import SurfaceModule
@@ -48,8 +52,7 @@ class SurfaceStage:
         lens = samples.lens
         if samples.is_exact or (lens.is_calibrated and lens.fx < LEAST_FOCAL * samples.spacing):
             return Fitted(samples.z, trust)
-        z, confidence = self.fit(color, samples, trust)
-        z, confidence = np.where(samples.z > 0, z, samples.z), np.minimum(confidence, trust)
+        z, confidence = _where_measured(samples.z, trust, *self.fit(color, samples, trust))
         return Fitted(z if history and history.has_waves else with_relief(samples.z, z), confidence)
 
     def fit(self, color: Bytes, samples: Samples, trust: Floats) -> Fitted:
@@ -57,14 +60,26 @@ class SurfaceStage:
         if not (samples.z > 0).any():
             return Fitted(samples.z, np.zeros_like(samples.z))
         grid, median = sample_grid(color, samples, trust)
-        rows, columns = samples.z.shape
-        w, logit = (x[:rows, :columns] for x in self._model(grid, *self._describe(grid)))
-        z = np.divide(median, w, out=np.full(w.shape, np.nan, np.float32), where=w > 0)
-        return Fitted(z, 1 / (1 + np.exp(-self._offset - logit.clip(-30))))
+        w, logit = self._model(grid, *self._describe(grid))
+        return Fitted(*_as_depth(samples.z, w, logit, median, self._offset))
+
+
+@elementwise(np.float32, np.float32)
+def _as_depth(shape: Lanes, w: Lanes, logit: Lanes, median: float, offset: float) -> Lanes:
+    return where(w > 0, median / w, math.nan), sigmoid(logit + offset)
+
+
+@elementwise(np.float32, np.float32)
+def _where_measured(measured: Lanes, trust: Lanes, z: Lanes, confidence: Lanes) -> Lanes:
+    return where(measured > 0, z, measured), min(confidence, trust)
+
+
+def _by_sample(weights: Weights) -> Weights:
+    """With each sample's outputs together, where torch has each output's four samples."""
+    order = np.arange(4 * SAMPLE_OUTPUTS).reshape(-1, 4).T.ravel()
+    return weights | {x: weights[x][order] for x in ("sample_head.weight", "sample_head.bias")}
 
 
 def _in_integers(network: Runtime, grid: Floats, *features: Array) -> list[Array]:
-    """The network works node by node, and the pyramid channel by channel."""
-    by_node = (cv2.transpose(x.reshape(len(x), -1)) for x in features)
-    outputs = network(*by_node, **link_images(*grid.shape[1:]))
-    return list(fit_surfaces(grid, [cv2.transpose(x) for x in outputs]))
+    by_node = (x.reshape(-1, x.shape[2]) for x in features)
+    return list(fit_surfaces(grid, network(*by_node, **link_images(*inner(grid).shape[1:]))))

@@ -116,6 +116,7 @@ _define(operator.neg, 1, FLOAT_LANES, lambda builder, a: builder.fneg(a))
 _define(min, 2, FLOAT_LANES, extreme("<"))
 _define(max, 2, FLOAT_LANES, extreme(">"))
 _define(abs, 1, FLOAT_LANES, llvm_function("fabs"))
+_define(math.floor, 1, FLOAT_LANES, llvm_function("floor"))
 _define(math.sqrt, 1, FLOAT_LANES, llvm_function("sqrt"))
 
 
@@ -170,6 +171,27 @@ def first_lane(typing: Any, flags: Any) -> Any:
     return (types.int32(flags), emit) if flags == FLAGS else None
 
 
+@intrinsic
+def lane(typing: Any, lanes: Any, n: Any) -> Any:
+    """The nth one's number."""
+    kinds = types.float32(FLOAT_LANES, types.int32)
+    return kinds, lambda context, builder, signature, values: builder.extract_element(*values)
+
+
+@intrinsic
+def binary_parts(typing: Any, lanes: Any) -> Any:
+    """The mantissa, from 1 to 2, and the exponent of positive numbers."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits, one = builder.bitcast(values[0], INTEGERS), INTEGERS([127 << 23] * LANES)
+        mantissa = builder.or_(builder.and_(bits, INTEGERS([(1 << 23) - 1] * LANES)), one)
+        exponent = builder.ashr(builder.sub(bits, one), INTEGERS([23] * LANES))
+        parts = builder.bitcast(mantissa, FLOATS), builder.sitofp(exponent, FLOATS)
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(FLOAT_LANES, 2)(FLOAT_LANES), emit
+
+
 def _reduction(combine: Callable[..., Any]) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lanes = values[0]
@@ -193,5 +215,5 @@ summed, greatest = _reduction(_instruction("fadd")), _reduction(extreme(">"))
 lanes_beside = _rearrangement([n + 1 if n % 4 < 3 else n + 13 for n in range(LANES)])
 lanes_below = _rearrangement([n + 4 for n in range(LANES)])
 # Every second of 32 values; and the first halves of two lanes, by turns.
-evens = _rearrangement(list(range(0, 2 * LANES, 2)))
+evens, odds = (_rearrangement(list(range(first, 2 * LANES, 2))) for first in (0, 1))
 interleaved = _rearrangement([n // 2 + n % 2 * LANES for n in range(LANES)])

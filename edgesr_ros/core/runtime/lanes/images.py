@@ -7,8 +7,15 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from edgesr_ros.core.runtime.lanes.arithmetic import FLOAT_LANES, FLOATS, INTEGERS, LANES
-from edgesr_ros.core.runtime.lanes.memory import holds, lanes_at, load_each
+from edgesr_ros.core.runtime.lanes.arithmetic import (
+    FLOAT_LANES,
+    FLOATS,
+    INTEGERS,
+    LANES,
+    broadcast,
+    limited,
+)
+from edgesr_ros.core.runtime.lanes.memory import holds, lanes_at, load_each, places_of
 
 
 @intrinsic
@@ -56,35 +63,37 @@ def store_square(typing: Any, image: Any, corner: Any, lanes: Any) -> Any:
     return None
 
 
-@intrinsic
-def gather_pixel_pairs(typing: Any, image: Any, places: Any, index: Any) -> Any:
-    """Six lanes: the RGB of 16 pixels and of their right neighbours, or 0 at a negative place.
+def _channels_at(builder: Any, image: Any, at: Any, count: int) -> list[Any]:
+    """Lanes of the `count` bytes, up to six, from each place on. Past the image they are 0."""
+    size, whole = builder.trunc(image.nitems, INTEGERS.element), ir.IntType(32 if count < 5 else 64)
+    last = broadcast(builder, builder.sub(size, size.type(whole.width // 8)))
+    start = limited(builder, builder.select(builder.icmp_signed("<", at, last), at, last), ">", 0)
+    found = load_each(builder, image.data, start, whole)
+    early = builder.shl(builder.sub(at, start), INTEGERS([3] * LANES))
+    found = builder.lshr(found, builder.zext(early, found.type))
+    parts = (builder.lshr(found, found.type([8 * n] * LANES)) for n in range(0, count, 4))
+    loaded = [builder.trunc(part, INTEGERS) for part in parts]
+    moved = (builder.lshr(loaded[n // 4], INTEGERS([n % 4 * 8] * LANES)) for n in range(count))
+    return [builder.sitofp(builder.and_(x, INTEGERS([255] * LANES)), FLOATS) for x in moved]
 
-    `image` is flat bytes, and the int32 `places` from the tuple `index` on count bytes.
-    """
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = context.make_array(image)(context, builder, values[0]).data
-        at = builder.load(
-            lanes_at(context, builder, signature.args[1:], values[1:], ir.IntType(32)), align=4
-        )
-        is_outside, channels = builder.icmp_signed("<", at, INTEGERS(None)), []
-        # Two overlapping words hold the six bytes, and read nothing beyond them.
-        for start, shifts in (0, (0, 8, 16)), (2, (8, 16, 24)):
-            words = load_each(
-                builder, builder.gep(first, [cgutils.intp_t(start)]), at, ir.IntType(32)
-            )
-            words = builder.select(is_outside, INTEGERS(None), words)
-            for shift in shifts:
-                byte = builder.and_(
-                    builder.lshr(words, INTEGERS([shift] * LANES)), INTEGERS([255] * LANES)
-                )
-                channels.append(builder.sitofp(byte, FLOATS))
-        return context.make_tuple(builder, signature.return_type, channels)
+def _picker(count: int) -> Any:
+    def pick(typing: Any, image: Any, rows: Any, columns: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            at = builder.mul(places_of(context, builder, image, values), INTEGERS([3] * LANES))
+            array = context.make_array(image)(context, builder, values[0])
+            channels = _channels_at(builder, array, at, count)
+            return context.make_tuple(builder, signature.return_type, channels)
 
-    if holds(image, types.uint8) and holds(places, types.int32):
-        return types.UniTuple(FLOAT_LANES, 6)(image, places, index), emit
-    return None
+        if holds(image, types.uint8) and image.ndim == 3:
+            return types.UniTuple(FLOAT_LANES, count)(image, FLOAT_LANES, FLOAT_LANES), emit
+        return None
+
+    return intrinsic(pick)
+
+
+# As `pick`, of an RGB image: three lanes; and three more, of the pixels to their right.
+pick_color, pick_color_pairs = _picker(3), _picker(6)
 
 
 @intrinsic

@@ -11,7 +11,7 @@ from numba.core.typing import signature as typing_signature
 from numba.extending import intrinsic
 
 from edgesr_ros.core.arrays import Floats
-from edgesr_ros.core.runtime.jit import kernel, signed
+from edgesr_ros.core.runtime.jit import kernel, signed, unsigned
 from edgesr_ros.core.runtime.lanes.arithmetic import (
     FLAGS,
     FLOAT_LANES,
@@ -37,6 +37,21 @@ def aligned(shape: tuple[int, ...]) -> Floats:
     memory = np.empty(size + LANES, np.float32)
     start = -signed(memory.ctypes.data // 4) % LANES
     return memory[start : start + size].reshape(shape)
+
+
+@kernel
+def rimmed(channels: int, rows: int, columns: int, rim: int) -> Floats:
+    """An image in a rim of zeros, so that no window leaves it. Write its rows in whole lanes."""
+    inner = columns + -columns % LANES
+    image = aligned((channels, rows + 2 * rim, inner + 2 * rim))
+    flat, stride = image.reshape(channels, -1), image.shape[2]
+    for channel in flat:
+        channel[: rim * stride + rim] = 0
+        for end in range((rim + 1) * stride - rim, (rim + rows) * stride, stride):
+            for n in range(end, end + 2 * rim):
+                channel[unsigned(n)] = 0
+        channel[(rim + rows) * stride :] = 0
+    return image
 
 
 def stack_allocator(*shape: int) -> Any:
@@ -84,9 +99,9 @@ def load_each(builder: Any, first: Any, places: Any, element: Any) -> Any:
     """An element from each of 16 places after `first`; a negative place counts as 0."""
     lanes, places = ir.VectorType(element, LANES)(None), limited(builder, places, ">", 0)
     for lane in map(ir.IntType(32), range(LANES)):
-        pointer = builder.gep(first, [builder.extract_element(places, lane)])
-        value = builder.load(builder.bitcast(pointer, element.as_pointer()), align=1)
-        lanes = builder.insert_element(lanes, value, lane)
+        place = builder.zext(builder.extract_element(places, lane), cgutils.intp_t)
+        pointer = builder.bitcast(builder.gep(first, [place]), element.as_pointer())
+        lanes = builder.insert_element(lanes, builder.load(pointer, align=1), lane)
     return lanes
 
 
@@ -160,6 +175,34 @@ def gather(typing: Any, source: Any, places: Any, index: Any) -> Any:
     if holds(source, types.float32) and holds(places, types.int32):
         return FLOAT_LANES(source, places, index), emit
     return None
+
+
+def places_of(context: Any, builder: Any, kind: Any, values: Any) -> Any:
+    """The flat index of the image's nearest pixel to each row and column, which round down."""
+    shape, place = context.make_array(kind)(context, builder, values[0]).shape, INTEGERS(None)
+    for axis in range(2):
+        length = broadcast(
+            builder, builder.trunc(builder.extract_value(shape, axis), ir.IntType(32))
+        )
+        last = builder.sitofp(builder.sub(length, INTEGERS([1] * LANES)), FLOATS)
+        inside = extreme("<")(builder, extreme(">")(builder, values[1 + axis], FLOATS(None)), last)
+        place = builder.add(builder.mul(place, length), builder.fptosi(inside, INTEGERS))
+    return place
+
+
+@intrinsic
+def pick(typing: Any, image: Any, rows: Any, columns: Any) -> Any:
+    """A float32 image at 16 places, rounded down; beyond it, or at NaN, its border."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = context.make_array(image)(context, builder, values[0]).data
+        return load_each(builder, first, places_of(context, builder, image, values), ir.FloatType())
+
+    return (
+        (FLOAT_LANES(image, FLOAT_LANES, FLOAT_LANES), emit)
+        if holds(image, types.float32)
+        else None
+    )
 
 
 @intrinsic

@@ -4,7 +4,7 @@ import pytest
 from edgesr_ros.core.geometry.noise import LEAST_JUMP
 from edgesr_ros.core.methods.repair.consensus import despeckled
 from edgesr_ros.core.methods.repair.decisions import Decisions
-from edgesr_ros.core.methods.repair.grid import DOUBT, RED
+from edgesr_ros.core.methods.repair.grid import DOUBT, MARGIN, RED
 
 WALL, NEAR, SHAPE = 0.5, 1.0, (72, 72)
 
@@ -12,7 +12,10 @@ WALL, NEAR, SHAPE = 0.5, 1.0, (72, 72)
 def settled(w, doubt=0.6, color=0):
     channels = np.zeros((5, *SHAPE), np.float32)
     channels[RED:DOUBT], channels[DOUBT] = color, doubt
-    return despeckled(channels, Decisions(w, np.full_like(w, 0.8)), LEAST_JUMP)
+    given = Decisions(w, np.full_like(w, 0.8))
+    result, inside = np.array(given), np.s_[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
+    result[inside] = despeckled(channels, given, LEAST_JUMP)
+    return Decisions(*result)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from edgesr_ros.lab.demo import motorcycle
 
 
 def runtimes(path):
-    return [SurfaceStage(path, Loader(precision=kind)) for kind in ("auto", "float32")]
+    return [SurfaceStage(path, Loader(precision=kind)) for kind in ("int16", "float32")]
 
 
 @pytest.fixture(scope="module")
