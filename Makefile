@@ -27,11 +27,11 @@ lint: .venv/development
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# The GPU tests and benchmark, on generated frames.
-gpu: .venv/product
-	$(BIN)/pip install --quiet hypothesis pytest
-	$(BIN)/pytest test/core/test_on_gpu.py
-	$(BIN)/edgesr benchmark speed --generated --device cuda
+# The GPU's tests and benchmark. It installs nothing, and runs in .venv only if that is there.
+gpu: RUN = $(or $(wildcard $(BIN)/python),$(PYTHON))
+gpu:
+	$(RUN) -m pytest --noconftest test/core/test_on_gpu.py
+	$(RUN) -m edgesr_ros.lab.benchmarks.gpu
 
 # The core as aarch64, under emulation.
 arm: .venv/development

@@ -13,7 +13,8 @@ import numpy as np
 from edgesr_ros.core.arrays import Array
 from edgesr_ros.core.body import Body
 from edgesr_ros.core.geometry.camera import AnyRig, Camera, CloudRig, Rig
-from edgesr_ros.core.limits import near_edges
+from edgesr_ros.core.limits import without_unwanted
+from edgesr_ros.core.methods.depth_map import DepthMap
 from edgesr_ros.core.methods.memory import Memory
 from edgesr_ros.core.pipeline import Pipeline, Shot
 from edgesr_ros.core.registration import output_camera
@@ -103,6 +104,7 @@ class Upsampler:
         for frame, depth in enumerate([sparse, smeared, *depths]):
             shot = Shot(color + frame, depth, rig, frame / 30)  # a repeated image is not aligned to
             result, (_, memory, *_) = self._pipeline.step(shot, memory)
+        result.normals()
         result.obstacles()
         result.clearing()
         sweep = np.dstack([np.indices((32, 32)).T / 64 - 0.25, depth[::4, ::4]]).reshape(-1, 3)
@@ -111,7 +113,7 @@ class Upsampler:
         dense = np.random.default_rng(0).normal(1, 0.01, (16, 640))
         strip = lens.resized(640, 16)
         self._pipeline.step(Shot(None, dense, Rig(strip, strip, np.eye(4)), None), Memory())
-        near_edges(result.depth, result.edges, 1)  # as when a coarse camera moves
+        without_unwanted(DepthMap(result.depth, result.edges, result.confidence), 0, 1, None)
 
     def check_mask(self, color: Camera) -> None:
         """Refuses now a mask that every frame of this camera would be refused for."""

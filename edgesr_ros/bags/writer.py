@@ -1,8 +1,9 @@
 """Writes a ROS 2 bag that the input's distribution can play."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Final
+from typing import Any, Final, cast
 
 from rosbags import rosbag2
 from rosbags.interfaces import (
@@ -17,6 +18,7 @@ from rosbags.interfaces import (
 
 from edgesr_ros.bags.reader import Bag, Record, Topic
 from edgesr_ros.bags.storage import UriPath
+from edgesr_ros.files.zstd import compress as zstd_compress
 
 _METADATA_VERSION: Final = 8  # Humble cannot read 9, and every later distribution reads 8
 _UNKNOWN_DIGEST = "RIHS01_" + "0" * 64
@@ -37,6 +39,8 @@ class BagWriter:
             mode = rosbag2.CompressionMode["STORAGE" if source.is_mcap else "MESSAGE"]
             self._writer.set_compression(mode, rosbag2.CompressionFormat.ZSTD)
         self._writer.open()
+        if compress and source.is_mcap:  # four times as quick on colour as the default, level 3
+            cast(Any, self._writer.storage).compressor = partial(zstd_compress, level=1)
         self._database = getattr(self._writer.storage, "conn", None)
         if self._database:
             self._database.execute("PRAGMA synchronous = OFF")  # or each commit waits for the disk

@@ -31,7 +31,7 @@ STANDARD_DATA = {
     "multizone": ("middlebury/test",),
     "safety": (),
     "alignment": ("middlebury/test", "sequences/tum_fr1_xyz", "sequences/hololens"),
-    "speed": ("bags/tof_vga", "bags/kinect_v2"),
+    "speed": ("real/flat/stools", "real/flat/tape", "bags/tof_vga", "bags/kinect_v2"),
     "slam": ("sequences/tum_fr1_xyz", "sequences/icl_living_room_2", "sequences/hololens"),
     "video": ("middlebury/test", "bags/ros1/realsense_d435.bag"),
 }
@@ -84,9 +84,9 @@ def benchmark(
 
     PATHS are folders of scenes (point, area, multizone), of frames with truth (real), of frames
     with marked planes (flat) or of sweeps (lidar); bags (rig, speed); or TUM-layout sequences
-    (slam). video takes scenes, or a bag of a camera that stands still, and alignment takes scenes
-    or sequences. Without any, the suite runs on the standard data; docs/results.md says where to
-    get it. safety renders its own.
+    (slam). video takes scenes, or a bag of a camera that stands still; alignment takes scenes or
+    sequences; and speed also takes one frame's folder. Without any, the suite runs on the standard
+    data; docs/results.md says where to get it. safety renders its own.
 
     \b
       edgesr benchmark point my_scenes --report report

@@ -21,7 +21,7 @@ from edgesr_ros.settings import AlgorithmSettings
 
 CPU, GPU = "cpu", "cuda network, cpu fill"
 MAX_DISAGREEMENT = 0.01  # of the pixels; half precision tips a few at the edges
-_TIMED_FRAMES, _ENOUGH_SECONDS = 6, 0.5
+_TIMED_FRAMES, _ENOUGH_SECONDS = 8, 2.0
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ def load_method(settings: AlgorithmSettings) -> tuple[Method, Loader, str]:
         return on_cpu, cpu, CPU
     try:
         method = build_method(settings, gpu := Loader("cuda", settings.precision))
-        _check_agreement(method, on_cpu)
+        check_agreement(method, build_method(settings, Loader("cpu", "int16")))
         if settings.device == "auto":
             _check_speed(method, on_cpu)
     except Exception as error:  # drivers and torch each fail in their own way
@@ -59,10 +59,10 @@ def build_method(settings: AlgorithmSettings, loader: Loader) -> Method:
     return (FastMethod if SENSORS[settings.sensor].is_camera else FastMapMethod)(settings, loader)
 
 
-def _check_agreement(method: Method, reference: Method) -> None:
-    """At each of the paper's factors."""
-    for factor in (2, 4, 8, 16):
-        frame = _frame(192, 160, factor)
+def check_agreement(method: Method, reference: Method) -> None:
+    """At each of the paper's factors. The last frames are enough in a row for a CUDA graph."""
+    for seed, factor in enumerate((16, 8, 4, 2, 2, 2, 2, 2)):
+        frame = trial_frame(192, 160, factor, seed)
         ours, theirs = (m.step(*frame, None, Memory()).result for m in (method, reference))
         agrees = np.isclose(ours.depth, theirs.depth, rtol=0.005, equal_nan=True)
         agrees &= np.isfinite(ours.confidence) & (ours.edges == theirs.edges)
@@ -81,7 +81,7 @@ def _check_speed(method: Method, reference: Method) -> None:
 
 def _seconds(method: Method) -> float:
     """The best frame's, since the first prepares kernels and other programs interrupt."""
-    frame, times = _frame(640, 480, 4), list[float]()
+    frame, times = trial_frame(640, 480, 4), list[float]()
     while len(times) < _TIMED_FRAMES and sum(times[1:]) < _ENOUGH_SECONDS:
         start = perf_counter()
         method.step(*frame, None, Memory())
@@ -89,15 +89,22 @@ def _seconds(method: Method) -> float:
     return min(times)
 
 
-def _frame(width: int, height: int, factor: int) -> tuple[Bytes, Samples]:
-    """Discs before a slanted wall, with their shadows and a hole: edges as in a furnished room."""
+def trial_frame(width: int, height: int, factor: int, seed: int = 0) -> tuple[Bytes, Samples]:
+    """Discs before a slanted wall, with their shadows and a hole: edges as in a furnished room.
+
+    The depth is smeared and noisy, so that it goes through every network.
+    """
     color = np.full((height, width, 3), 60, np.uint8)
     for y in range(80, height, 160):
         for x in range(90, width, 160):
             cv2.circle(color, (x, y), 35 + factor, (200, 160, 40), -1)
     truth = np.where(color[..., 0] > 60, 1, np.linspace(2, 3, width)).astype(np.float32)
-    depth = np.roll(truth, -10, axis=1)[factor // 2 :: factor, factor // 2 :: factor].copy()
+    depth = cv2.GaussianBlur(np.roll(truth, -10, axis=1), (0, 0), 2)
+    depth = depth[factor // 2 :: factor, factor // 2 :: factor]
+    depth = depth * np.random.default_rng(seed).normal(1, 0.003, depth.shape).astype(np.float32)
     depth[1:3, 1:3] = np.nan
-    camera = Camera(width, height, [200, 0, (width - 1) / 2, 0, 200, (height - 1) / 2, 0, 0, 1])
+    camera = Camera(
+        width, height, [width * 1.1, 0, (width - 1) / 2, 0, width * 1.1, (height - 1) / 2, 0, 0, 1]
+    )
     pose = np.eye(4) + 0.05 * np.eye(4, k=3)
     return color, rig_samples(depth, Rig(camera, camera.resized(*depth.shape[::-1]), pose))

@@ -3,6 +3,8 @@
 All but `without_wrapped_wall` run last, as neighbours would fill a removed sample's place.
 """
 
+import math
+
 import cv2
 import numpy as np
 
@@ -13,7 +15,18 @@ from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.methods.depth_map import DepthMap
 from edgesr_ros.core.methods.history.stage import History
 from edgesr_ros.core.methods.sensors import SENSORS
-from edgesr_ros.core.runtime.jit import inlined, kernel, unsigned
+from edgesr_ros.core.runtime.jit import inlined, unsigned
+from edgesr_ros.core.runtime.lanes import (
+    LANES,
+    Lanes,
+    any_lane,
+    first_lane,
+    load_row,
+    store_row,
+    where,
+    without_first,
+)
+from edgesr_ros.core.runtime.parallel import elementwise, parallel
 from edgesr_ros.settings import AlgorithmSettings
 
 # A margin pixel is emptied only if its surface goes on for this many more pixels. With one, a
@@ -69,18 +82,30 @@ def moving_margin(history: History | None) -> int:
 def without_unwanted(
     images: DepthMap, least_confidence: float, margin: int, body: Mask | None
 ) -> DepthMap:
-    """Less what is doubtful, beside an edge or on the robot. Obstacles come from the original."""
+    """Less what is doubtful, beside an edge or on the robot.
+
+    Obstacles come from the original. So the depth is always a copy, which the caller may change.
+    """
     if not (least_confidence or margin) and body is None:
-        return images
-    kept = DepthMap._make(image.copy() for image in images)
+        return images._replace(depth=_copied(images.depth))
+    depth, edges, confidence = images
     if least_confidence:
-        _empty(kept, kept.confidence < least_confidence)
+        depth, confidence = _emptied(depth, confidence, confidence < least_confidence)
     if margin:
-        _empty(kept, near_edges(kept.depth, kept.edges, margin))
+        depth, confidence = _emptied(depth, confidence, near_edges(depth, edges, margin))
     if body is not None:
-        _empty(kept, body)
-        kept.edges[body] = 0
-    return kept
+        (depth, confidence), edges = _emptied(depth, confidence, body), edges * ~body
+    return DepthMap(depth, edges, confidence)
+
+
+@elementwise(np.float32)
+def _copied(depth: Lanes) -> Lanes:
+    return depth
+
+
+@elementwise(np.float32, np.float32)
+def _emptied(depth: Lanes, confidence: Lanes, is_refused: Lanes) -> Lanes:
+    return where(is_refused, math.nan, depth), where(is_refused, 0, confidence)
 
 
 def _empty(images: DepthMap, refused: Mask) -> None:
@@ -106,19 +131,20 @@ def near_edges(depth: Floats, edges: Bytes, width: int) -> Mask:
     distance = (edge_zone == 0).view(np.uint8)
     for _ in range(width + KEPT_WIDTH - 2):  # farther pixels need not be told apart
         edge_zone = cv2.dilate(edge_zone, np.ones((3, 3), np.uint8))
-        distance += edge_zone == 0
-    return _removable_margin(np.ascontiguousarray(depth), distance, width)
-
-
-@kernel
-def _removable_margin(depth: Floats, distance: Bytes, width: int) -> Mask:
-    rows, columns = depth.shape
-    found = np.zeros((rows, columns), np.bool_)
-    for y in range(rows):
-        for x in range(columns):
-            if distance[y, x] < width:
-                found[y, x] = _goes_on_from(y, x, depth, distance)
+        distance += (edge_zone == 0).view(np.uint8)
+    found = np.empty(depth.shape, bool)
+    _mark_removable(len(depth), np.ascontiguousarray(depth), distance, width, found)
     return found
+
+
+@parallel
+def _mark_removable(y: int, depth: Floats, distance: Bytes, width: int, found: Mask) -> None:
+    for first in range(0, depth.shape[1], LANES):
+        waiting = (load_row(distance, (y, first)) < width) & (load_row(depth, (y, first)) > 0)
+        store_row(found, (y, first), waiting)
+        while any_lane(waiting):
+            x, waiting = first + first_lane(waiting), without_first(waiting)
+            found[y, x] = _goes_on_from(y, x, depth, distance)
 
 
 @inlined

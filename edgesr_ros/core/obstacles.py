@@ -1,5 +1,6 @@
 """All that the depth camera sees, as a cloud that is thin enough for a costmap."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -7,15 +8,16 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Floats, Mask
 from edgesr_ros.core.geometry.camera import Camera
-from edgesr_ros.core.geometry.cloud import points_of
 from edgesr_ros.core.geometry.noise import LEAST_JUMP, residual_noise
 from edgesr_ros.core.geometry.projection import point_samples
 from edgesr_ros.core.geometry.samples import Samples
-from edgesr_ros.core.geometry.voxels import thinned
+from edgesr_ros.core.geometry.voxels import candidates_of, thinned
 from edgesr_ros.core.methods.guard.strays import find_strays, is_isolated
 from edgesr_ros.core.methods.sensors import SENSORS
 from edgesr_ros.core.registration import SensorView
-from edgesr_ros.core.runtime.jit import inlined, kernel
+from edgesr_ros.core.runtime.jit import inlined
+from edgesr_ros.core.runtime.lanes import LANES, any_lane, load_row, pick, spread, store_row, where
+from edgesr_ros.core.runtime.parallel import parallel
 from edgesr_ros.settings import AlgorithmSettings
 
 # A sample flies between two surfaces if it lies a jump away from either, and this many
@@ -50,9 +52,8 @@ def measured_depth(observed: Observed) -> Floats:
 def find_obstacles(observed: Observed, camera: Camera) -> Floats:
     if observed.sweep is not None:
         return thinned((_of_sweep(observed, observed.sweep, camera),), observed.settings.voxel_size)
-    depth = measured_depth(observed)
-    clouds = points_of(depth, camera).reshape(-1, 3), _not_shown(observed, depth, camera)
-    return thinned(clouds, observed.settings.voxel_size)
+    depth, size = measured_depth(observed), observed.settings.voxel_size
+    return thinned((candidates_of(depth, camera, size), _not_shown(observed, depth, camera)), size)
 
 
 def _of_sweep(observed: Observed, points: Floats, camera: Camera) -> Floats:
@@ -80,13 +81,13 @@ def _not_shown(observed: Observed, depth: Floats, camera: Camera) -> Floats:
     wanted = is_outside = (u < -0.5) | (u >= right) | (v < -0.5) | (v >= bottom)
     shown = np.full_like(z, np.nan)
     if SENSORS[settings.sensor].is_camera:
-        _look_up(u, v, z, depth, shown)
+        _look_up(len(z), u, v, z, depth, shown)
         bound = np.maximum(NOISE_DEVIATIONS * residual_noise(z, shown).at(z), LEAST_NOISE)
         # Outside the view, nothing else could tell a lone obstacle from a stray.
         is_stray = find_strays(observed.samples) & (~is_outside | is_isolated(z))
         wanted = ~(np.abs(shown - z) < bound * z) & ~is_stray
     wanted &= (z >= settings.min_depth) & (z <= (settings.max_depth or np.inf))
-    _drop_flying(1 / z, shown, wanted)
+    _drop_flying(len(z), 1 / z, shown, wanted)
     u, v, z = u[wanted], v[wanted], z[wanted]
     if observed.body is not None:
         is_free = ~_continues_body(observed, observed.body, u, v, z)
@@ -109,15 +110,19 @@ def _continues_body(observed: Observed, body: Mask, u: Floats, v: Floats, z: Flo
     return is_beside & (is_in_view | (z / BODY_DEPTHS < nearest) & (z > nearest / BODY_DEPTHS))
 
 
-@kernel
-def _look_up(u: Floats, v: Floats, z: Floats, depth: Floats, shown: Floats) -> None:
-    """Of the four pixels around each sample, the depth that is closest to its own."""
-    for at in np.ndindex(z.shape):
-        if z[at] > 0 and -1 < u[at] < depth.shape[1] and -1 < v[at] < depth.shape[0]:
-            for y in range(int(v[at]), min(int(v[at] + 2), depth.shape[0])):
-                for x in range(int(u[at]), min(int(u[at] + 2), depth.shape[1])):
-                    if depth[y, x] > 0 and not abs(shown[at] - z[at]) < abs(depth[y, x] - z[at]):
-                        shown[at] = depth[y, x]
+@parallel
+def _look_up(i: int, u: Floats, v: Floats, z: Floats, depth: Floats, shown: Floats) -> None:
+    """Of the four pixels around each sample, the depth that is closest to its own, or NaN."""
+    for j in range(0, z.shape[1], LANES):
+        x, y, own = load_row(u, (i, j)), load_row(v, (i, j)), load_row(z, (i, j))
+        is_inside = (own > 0) & (min(x, y) > -1) & (x < depth.shape[1]) & (y < depth.shape[0])
+        best = spread(math.nan)
+        for corner in range(4 if any_lane(is_inside) else 0):
+            other = pick(depth, math.floor(y) + (corner >> 1), math.floor(x) + (corner & 1))
+            best = where(
+                is_inside & (other > 0) & ~(abs(best - own) < abs(other - own)), other, best
+            )
+        store_row(shown, (i, j), best)
 
 
 @inlined
@@ -144,10 +149,9 @@ def _flies(w: Floats, shown: Floats, i: int, j: int, down: int, across: int) -> 
     )
 
 
-@kernel
-def _drop_flying(w: Floats, shown: Floats, wanted: Mask) -> None:
+@parallel
+def _drop_flying(i: int, w: Floats, shown: Floats, wanted: Mask) -> None:
     """`w` is inverse depth, which a plane changes by equal steps."""
-    for i in range(w.shape[0]):
-        for j in range(w.shape[1]):
-            if wanted[i, j]:
-                wanted[i, j] = not (_flies(w, shown, i, j, 0, 1) or _flies(w, shown, i, j, 1, 0))
+    for j in range(w.shape[1]):
+        if wanted[i, j]:
+            wanted[i, j] = not (_flies(w, shown, i, j, 0, 1) or _flies(w, shown, i, j, 1, 0))

@@ -19,7 +19,6 @@ from edgesr_ros.core.limits import (
 from edgesr_ros.core.methods.completion import HoleFiller
 from edgesr_ros.core.methods.lidar.method import LidarMethod
 from edgesr_ros.core.methods.memory import Memory, Output, Setup
-from edgesr_ros.core.networks.loader import Loader
 from edgesr_ros.core.obstacles import Observed
 from edgesr_ros.core.registration import register
 from edgesr_ros.core.result import Result
@@ -45,14 +44,14 @@ class Pipeline:
         self._settings = settings
         self._cap_threads()
         keep_freed_memory()
-        self._method, loader, self.device = load_method(settings)
-        self._filler = HoleFiller(settings, loader) if settings.fill_holes else None
-        self.cautions = loader.cautions
+        self._method, self._loader, self.device = load_method(settings)
+        self._filler = HoleFiller(settings, self._loader) if settings.fill_holes else None
+        self.cautions = self._loader.cautions
 
     @cached_property
     def _lidar(self) -> LidarMethod:
-        """On the CPU, as its grid changes size with every sweep. Most users never need it."""
-        return LidarMethod(self._settings, Loader("cpu", self._settings.precision))
+        """Most users never need it."""
+        return LidarMethod(self._settings, self._loader)
 
     def step(self, shot: Shot, memory: Memory, body: Body | None = None) -> tuple[Result, Output]:
         """The output's `memory` serves the stream's next step."""
@@ -76,9 +75,8 @@ class Pipeline:
             images = self._filler.fill(memory.alignment.guide(rgb), samples, images)
 
         limit_range(images, samples, settings, unit)
-        # A copy, as the caller may change the result's depth before asking for obstacles.
         observed = Observed(
-            images.depth.copy(), was_hole, output.measured, masked, settings, sensor, sweep
+            images.depth, was_hole, output.measured, masked, settings, sensor, sweep
         )
         history = past.history if is_repeat else memory.history
         margin = max(settings.edge_margin, moving_margin(history))

@@ -103,7 +103,7 @@ def _of_image(color: Bytes, depth: Array, rig: Rig, settings: AlgorithmSettings)
     into_output = Rig(camera, rig.depth, rig.depth_to_color)
     check_ratio(into_output.spacing)
     metres = radial_to_z(metres, rig.depth) if settings.radial else metres
-    sensor = SensorView(metres, np.isposinf(np.ma.filled(depth, 0)).reshape(metres.shape), rig)
+    sensor = SensorView(metres, (np.ma.filled(depth, 0) == np.inf).reshape(metres.shape), rig)
     return Registered(color, rig_samples(metres, into_output), camera, 1, sensor)
 
 

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from edgesr_ros.errors import InputError
-from edgesr_ros.files.documents import Document, read_documents, split_camera
 
 # Each field's names, in lower case and without underscores.
 _K = "cameramatrix", "k", "intrinsicmatrix", "mtx"
 _D = "distortioncoefficients", "distortioncoeffs", "distcoeffs", "distcoeff", "dist", "d"
 _SIZE = "resolution", "imagesize", "cameraresolution"
 _USUAL_TERMS = 4, 5, 8, 12, 14
+
+_Fields = dict[str, Any]
 _DECIMAL_CURE = "write numbers with decimal points, and a comma and a space between them."
 
 
@@ -53,6 +54,9 @@ class CameraEntry(NamedTuple):
 
 def read_calibration(path: str) -> list[CameraEntry]:
     """The cameras in a file. `camchain.yaml#cam1` names one of several."""
+    # Imported late, so that the library runs without a YAML parser until it is given a file.
+    from edgesr_ros.files.documents import read_documents, split_camera
+
     file, chosen = split_camera(path)
     documents = read_documents(Path(file))
     if len(documents[-1]) < len(documents[0]):  # `ros2 topic echo` stopped mid-message
@@ -66,7 +70,7 @@ def read_calibration(path: str) -> list[CameraEntry]:
     return first
 
 
-def _entries(document: Document, chosen: str) -> list[CameraEntry]:
+def _entries(document: _Fields, chosen: str) -> list[CameraEntry]:
     names = [name for name in document if re.fullmatch(r"cam\d+", str(name))]
     if chosen and chosen not in names:
         raise InputError(f"has no {chosen}; choose {' or '.join(names) or 'the file alone'}.")
@@ -77,7 +81,7 @@ def _entries(document: Document, chosen: str) -> list[CameraEntry]:
     ]
 
 
-def _info(fields: Document) -> CameraInfo:
+def _info(fields: _Fields) -> CameraInfo:
     k, d = _first(fields, *_K), _first(fields, *_D)
     # rtabmap omits a rectified camera's distortion. Assume none unless some key looks like it.
     if d is None and not any(re.search(r"dist|coef|lens|^[dkp]\d", name) for name in fields):
@@ -104,7 +108,7 @@ def _info(fields: Document) -> CameraInfo:
     )
 
 
-def _kalibr_entry(name: str, fields: Document) -> CameraEntry:
+def _kalibr_entry(name: str, fields: _Fields) -> CameraEntry:
     projection, lens = (_text(fields.get(f"{of}model")).lower() for of in ("camera", "distortion"))
     if not (projection and lens):
         raise InputError(
@@ -121,13 +125,13 @@ def _kalibr_entry(name: str, fields: Document) -> CameraEntry:
     return CameraEntry(CameraInfo(*_size(fields), k, d, lens), name, _text(fields.get("rostopic")))
 
 
-def _size(fields: Document) -> tuple[int, int]:
+def _size(fields: _Fields) -> tuple[int, int]:
     sides = _first(fields, "imagewidth", "width"), _first(fields, "imageheight", "height")
     width, height = _numbers(_first(fields, *_SIZE), "image size", 0, 2) or sides
     return _whole(width, "image width"), _whole(height, "image height")
 
 
-def _model(fields: Document) -> str:
+def _model(fields: _Fields) -> str:
     # OpenCV's calibration sample sets a flag; some versions of ROS's tool wrote camera_model.
     is_fisheye = fields.get("fisheyemodel") in (1, "1") or (
         fields.get("cameramodel") in ("equidistant", "fisheye")
@@ -184,10 +188,10 @@ def _text(value: Any) -> str:
     return value.strip() if isinstance(value, str) else reprlib.repr(value) if value else ""
 
 
-def _fields(mapping: Any) -> Document:
+def _fields(mapping: Any) -> _Fields:
     items = mapping.items() if isinstance(mapping, dict) else ()
     return {str(name).lower().replace("_", ""): value for name, value in items}
 
 
-def _first(fields: Document, *names: str) -> Any:
+def _first(fields: _Fields, *names: str) -> Any:
     return next((fields[name] for name in names if name in fields), None)

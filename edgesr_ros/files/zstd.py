@@ -3,11 +3,11 @@
 import sys
 
 if sys.version_info >= (3, 14):
-    from compression.zstd import ZstdDecompressor, ZstdError, ZstdFile, decompress
+    from compression.zstd import ZstdDecompressor, ZstdError, ZstdFile, compress, decompress
 else:
-    from backports.zstd import ZstdDecompressor, ZstdError, ZstdFile, decompress
+    from backports.zstd import ZstdDecompressor, ZstdError, ZstdFile, compress, decompress
 
-__all__ = ["ZstdDecompressor", "ZstdError", "ZstdFile", "decompress", "is_compressed"]
+__all__ = ["ZstdDecompressor", "ZstdError", "ZstdFile", "compress", "decompress", "is_compressed"]
 
 _MAGIC = b"\x28\xb5\x2f\xfd"
 

@@ -1,4 +1,4 @@
-"""Which device is taken, with stand-ins for the GPU."""
+"""Which device is taken. `test_torch_path.py` runs the GPU's own code."""
 
 from types import SimpleNamespace
 

@@ -6,18 +6,18 @@ import numpy as np
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.geometry.camera import Camera
 from edgesr_ros.core.geometry.lens import rays
+from edgesr_ros.core.runtime.parallel import parallel
 
 # The colour bytes are in the order of PointCloud2's packed `rgb` field.
 POINT = np.dtype(
     [(axis, "<f4") for axis in "xyz"] + [(name, "u1") for name in ("blue", "green", "red", "alpha")]
 )
+_NO_COLORS = np.empty((0, 0), np.uint32)
 
 
 def points_of(depth: Floats, camera: Camera) -> Floats:
     """(height, width, 3): x, y and z in the camera's optical frame; NaN for holes."""
-    points, ray = np.empty((*depth.shape, 3), np.float32), rays(camera)
-    points[..., 0], points[..., 1], points[..., 2] = ray[..., 0] * depth, ray[..., 1] * depth, depth
-    return points
+    return _points(depth, _NO_COLORS, camera)
 
 
 def transformed(points: Array, matrix: Array) -> Floats:
@@ -34,9 +34,24 @@ def transformed(points: Array, matrix: Array) -> Floats:
 
 def colored_points(depth: Floats, color: Bytes, camera: Camera) -> Array:
     """A POINT per pixel, in the camera's optical frame; NaN for holes."""
-    points = np.empty(depth.shape, POINT)
-    ray, rgb = rays(camera), np.broadcast_to(np.atleast_3d(color), (*depth.shape, 3))
-    points["x"], points["y"], points["z"] = ray[..., 0] * depth, ray[..., 1] * depth, depth
-    points["red"], points["green"], points["blue"] = np.moveaxis(rgb, 2, 0)
-    points["alpha"] = 255
+    packed = cv2.cvtColor(color, cv2.COLOR_GRAY2BGRA if color.ndim == 2 else cv2.COLOR_RGB2BGRA)
+    return _points(depth, packed.view(np.uint32)[..., 0], camera).view(POINT)[..., 0]
+
+
+def _points(depth: Floats, colors: Array, camera: Camera) -> Floats:
+    points = np.empty((*depth.shape, 4 if colors.size else 3), np.float32)
+    depth = np.require(depth, np.float32, ["C", "W"])
+    _fill_row(len(depth), depth, colors, rays(camera), points, points.view(np.uint32))
     return points
+
+
+@parallel
+def _fill_row(
+    i: int, depth: Floats, colors: Array, ray: Floats, points: Floats, bits: Array
+) -> None:
+    """`bits` are the points' own, since a colour may be a NaN that a float would not keep."""
+    for j in range(depth.shape[1]):
+        z = depth[i, j]
+        points[i, j, 0], points[i, j, 1], points[i, j, 2] = ray[i, j, 0] * z, ray[i, j, 1] * z, z
+        if colors.size:
+            bits[i, j, 3] = colors[i, j]

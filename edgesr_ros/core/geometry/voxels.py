@@ -1,12 +1,19 @@
 """Thins a cloud. Every voxel that holds a point keeps one, so nothing is too thin to stay."""
 
+import math
+
 import numpy as np
 
-from edgesr_ros.core.arrays import Array, Floats
-from edgesr_ros.core.runtime.jit import kernel, signed
+from edgesr_ros.core.arrays import Array, Floats, Mask
+from edgesr_ros.core.geometry.camera import Camera
+from edgesr_ros.core.geometry.lens import rays
+from edgesr_ros.core.runtime.jit import inlined, kernel, signed
+from edgesr_ros.core.runtime.lanes import LANES, Lanes, columns_from, fma, load_row, store_row
+from edgesr_ros.core.runtime.parallel import parallel
 
 FINEST = 1e-4  # metres; smaller voxels would merge nothing
 _ODD = 0x3C6EF372FE94F82B  # scatters a voxel's three numbers over one of 64 bits
+_CLEAR = 1e-3  # of a voxel
 
 
 def thinned(clouds: tuple[Floats, ...], size: float) -> Floats:
@@ -14,6 +21,45 @@ def thinned(clouds: tuple[Floats, ...], size: float) -> Floats:
     if size < FINEST:
         return np.concatenate([cloud[np.isfinite(cloud[:, 2])] for cloud in clouds])
     return _nearest_of_voxels(*_nearest_of_runs(clouds, 1 / size))
+
+
+def candidates_of(depth: Floats, camera: Camera, size: float) -> Floats:
+    """(n, 3): a depth image's points, less most of those that `thinned` would drop.
+
+    `camera` is a pinhole.
+    """
+    is_kept = depth > 0
+    if size >= FINEST:
+        _drop_outdone(
+            len(depth), depth, np.linalg.inv(camera.k).astype(np.float32), 1 / size, is_kept
+        )
+    kept = np.flatnonzero(is_kept)
+    z = depth.take(kept)[:, None]
+    return np.hstack([rays(camera).reshape(-1, 2).take(kept, 0) * z, z])
+
+
+@parallel
+def _drop_outdone(i: int, depth: Floats, to_ray: Floats, per_size: float, is_kept: Mask) -> None:
+    """The pixels with a nearer neighbour in their voxel, or one as near that comes before them."""
+    for j in range(1, depth.shape[1] - 1 if 0 < i < len(depth) - 1 else 0, LANES):
+        z = load_row(depth, (i, j))
+        own, stays = _place(to_ray, i, j, z, per_size), z > 0
+        for di, dj in (-1, 0), (0, -1), (0, 1), (1, 0):
+            other = load_row(depth, (i + di, j + dj))
+            place, outdoes = _place(to_ray, i + di, j + dj, other, per_size), other > 0
+            for axis in range(3):
+                # Clear of the voxel's walls, where rounding could put either point beyond them.
+                low, high = min(own[axis], place[axis]), max(own[axis], place[axis])
+                outdoes = outdoes & (math.floor(low - _CLEAR) == math.floor(high + _CLEAR))
+            stays = stays & ~(outdoes & (other <= z if di + dj < 0 else other < z))
+        store_row(is_kept, (i, j), stays)
+
+
+@inlined
+def _place(to_ray: Floats, i: int, j: int, z: Lanes, per_size: float) -> tuple[Lanes, Lanes, Lanes]:
+    """In voxels."""
+    x = fma(columns_from(j), to_ray[0, 0], to_ray[0, 1] * i + to_ray[0, 2])
+    return x * (z * per_size), (to_ray[1, 1] * i + to_ray[1, 2]) * (z * per_size), z * per_size
 
 
 @kernel

@@ -4,6 +4,7 @@ from edgesr_ros.core.arrays import Bytes
 from edgesr_ros.core.geometry.occlusion import visible_samples
 from edgesr_ros.core.geometry.reduction import reduced
 from edgesr_ros.core.geometry.samples import Samples
+from edgesr_ros.core.geometry.window import cropped, window_in_view
 from edgesr_ros.core.methods.align.stage import AlignmentMemory, align_samples
 from edgesr_ros.core.methods.edges.stage import EdgeStage, Refined
 from edgesr_ros.core.methods.guard.black_objects import empty_black_objects, mean_shift
@@ -12,7 +13,7 @@ from edgesr_ros.core.methods.history.stage import fuse_with_history
 from edgesr_ros.core.methods.memory import Memory, Output
 from edgesr_ros.core.methods.repair.stage import REPAIR_MODEL, RepairStage
 from edgesr_ros.core.methods.sensors import CAMERA, SENSORS
-from edgesr_ros.core.methods.surfaces.network import LIDAR_MODEL, SURFACE_MODEL
+from edgesr_ros.core.methods.surfaces.network import COARSEST, LIDAR_MODEL, SURFACE_MODEL
 from edgesr_ros.core.methods.surfaces.stage import SurfaceStage
 from edgesr_ros.core.networks.loader import Loader
 from edgesr_ros.core.networks.weight_files import path_for
@@ -39,9 +40,10 @@ class FastMethod:
         if history and history.frames == 1:  # after a cut, sharpness and fattening are learnt anew
             past = Memory()
         guide, visible = alignment.guide(color), visible_samples(aligned)
+        visible = cropped(visible, window := window_in_view(visible, COARSEST))
         repaired, trust, sharpness = self._repair.repair(guide, visible, past.sharpness)
         fitted = self._surfaces.denoise(guide, repaired, trust, history)
-        refined, fattening = guard_samples(guide, visible, fitted, history, past.fattening)
+        refined, fattening = guard_samples(guide, visible, fitted, history, past.fattening, window)
         result = self._edges.upsample(guide, refined, settings.max_gap)
         empty_black_objects(result, guide, given, mean_shift(fused, aligned))
         memory = Memory(samples.is_exact, history, alignment, sharpness, fattening)

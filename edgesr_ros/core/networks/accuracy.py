@@ -20,7 +20,7 @@ def output_errors(integers: IntegerNetwork, weights: Weights) -> Array:
     features = [rng.integers(-128, 128, shape, np.int8) for shape in shapes]
     scaled = [x * np.float32(f.unit) for x, f in zip(features, network.features, strict=True)]
     exact = network.run(scaled, partial(_in_floats, network, weights, links))
-    pairs = zip(integers(*features, **links), exact, strict=True)
+    pairs = zip(integers(features, links)(), exact, strict=True)
     return np.hstack([(FIXED_STEP * ours[: len(x), : x.shape[1]] - x).ravel() for ours, x in pairs])
 
 

@@ -5,6 +5,8 @@ With 8 bits, a ReLU's outputs become bytes that span this frame's largest, and t
 them or the features are bytes too. That is nine tenths of the products.
 """
 
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -49,13 +51,14 @@ class IntegerNetwork:
         self._zeros = (least, least + 128) if self._operands != SHORTS else (0, 0)
         self._matrices = {layer: self._pack(layer, weights) for layer in network.layers}
 
-    def __call__(self, *features: Array, **links: Array) -> list[Array]:
+    def __call__(self, features: Iterable[Array], links: Links) -> Callable[[], list[Array]]:
         """From (nodes, width) of each input, to fixed-point outputs with spare rows and columns."""
         given = [
             _Input(self._requantised(x, -128, _UNIT_GAIN, self._zeros[1]), kind.unit)
             for x, kind in zip(features, self.network.features, strict=True)
         ]
-        return [x.values for x in self.network.run(given, lambda *a: self._apply(links, *a))]
+        outputs = self.network.run(given, partial(self._apply, links))
+        return lambda: [x.values for x in outputs]
 
     def _apply(
         self,

@@ -11,7 +11,8 @@ from edgesr_ros.core.networks.description import Network
 from edgesr_ros.core.networks.integer import IntegerNetwork
 from edgesr_ros.core.networks.weight_files import Weights
 
-Runtime = Callable[..., list[Array]]  # from the features, and links as keywords, to the outputs
+# From the features, and any links, to a function that waits for the outputs. A GPU works meanwhile.
+Runtime = Callable[..., Callable[[], list[Array]]]
 
 # Of an output: the RMS that 8 bits may give, and the most that 16 may. As logits, these tip only
 # choices that were close.
@@ -22,6 +23,7 @@ class Loader:
     def __init__(self, device: str = "cpu", precision: str = "auto") -> None:
         self.device, self._precision = device, precision
         self.cautions: tuple[str, ...] = ()
+        self._torch_device: Any = None
 
     def load(self, network: Network, weights: Weights, *, is_precise: bool = False) -> Runtime:
         if integers := self.in_integers(network, weights, is_precise=is_precise):
@@ -31,16 +33,18 @@ class Loader:
 
         return self.in_torch(TorchNetwork(network, weights))
 
-    def in_torch(self, module: Any) -> Runtime:
-        from edgesr_ros.core.networks.torch_runner import Runner
+    def in_torch(self, module: Any, *, repeats: bool = False) -> Runtime:
+        from edgesr_ros.core.networks.torch_runner import Device, Runner
 
-        return Runner(module, self.device, "float32" if self.cautions else self._precision)
+        self._torch_device = self._torch_device or Device(self.device)
+        precision = "float32" if self.cautions else self._precision
+        return Runner(module, self._torch_device, precision, repeats=repeats)
 
     def in_integers(
         self, network: Network, weights: Weights, *, is_precise: bool = False
     ) -> IntegerNetwork | None:
         """In the fewest bits that suit the weights, and 16 if `is_precise`. None if none do."""
-        if self.device != "cpu" or self._precision == "float32":
+        if self.device != "cpu" or self._precision.startswith("float"):
             return None
         if self._precision == "auto" and not is_precise:
             integers = IntegerNetwork(network, weights, 8)

@@ -1,10 +1,15 @@
-"""Runs a network on the chosen device: arrays in, arrays out."""
+"""Runs a torch module on the chosen device: arrays in, arrays out."""
 
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
 import torch
+from torch import Tensor
 
-from edgesr_ros.core.arrays import Array, Floats
+from edgesr_ros.core.arrays import Array
+from edgesr_ros.core.networks.cuda_graphs import Replayed, capture
+from edgesr_ros.core.networks.graph import Links
 from edgesr_ros.core.runtime.forks import ForkSafeLock
 from edgesr_ros.core.runtime.gpu import wants_gpu
 
@@ -20,38 +25,62 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
 
 
-def _fastest_dtype(device: torch.device) -> torch.dtype:
-    if device.type == "cuda":
-        return torch.float16
-    return torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
+class Device:
+    """One upsampler's. On a GPU it has its own stream, so that other work there does not wait."""
+
+    def __init__(self, name: str) -> None:
+        self.place, self.lock = choose_device(name), ForkSafeLock()
+        self.stream = torch.cuda.Stream(self.place) if self.place.type == "cuda" else None
+
+    def dtype(self, precision: str) -> torch.dtype:
+        if precision.startswith("float"):
+            return getattr(torch, precision)
+        if self.stream:
+            return torch.float16
+        return torch.bfloat16 if has_fast_bfloat16(self.place) else torch.float32
+
+    def on_stream(self) -> AbstractContextManager[object]:
+        return torch.cuda.stream(self.stream) if self.stream else nullcontext()
+
+    def upload(self, array: Array) -> Tensor:
+        tensor = torch.from_numpy(array)
+        # torch keeps pinned buffers for reuse, and knows when a copy has finished with one.
+        return tensor.pin_memory().to(self.place, non_blocking=True) if self.stream else tensor
+
+    def download(self, tensors: list[Tensor]) -> Callable[[], list[Array]]:
+        """Begins the copies, which go to pinned buffers too. The result waits for them."""
+        copies = [x.float().contiguous().to("cpu", non_blocking=True) for x in tensors]
+        # A blocking event sleeps, where a stream would keep a core busy with its waiting.
+        done = self.stream and self.stream.record_event(torch.cuda.Event(blocking=True))
+
+        def wait() -> list[Array]:
+            if done:
+                done.synchronize()
+            return [x.numpy() for x in copies]
+
+        return wait
 
 
 class Runner:
-    """On a GPU it has its own stream, so that other work there does not wait on it."""
+    """With `repeats`, frames mostly have the same shapes, so that a GPU can replay a graph."""
 
-    def __init__(self, network: torch.nn.Module, device: str, precision: str) -> None:
-        self._place, self._lock = choose_device(device), ForkSafeLock()
-        self._stream = torch.cuda.Stream(self._place) if self._place.type == "cuda" else None
-        dtype = torch.float32 if precision == "float32" else _fastest_dtype(self._place)
-        with self._on_stream():
-            self._network = network.eval().to(self._place, dtype)
-            self._network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    def __init__(
+        self, module: torch.nn.Module, device: Device, precision: str, *, repeats: bool = False
+    ) -> None:
+        self._device = device
+        with device.on_stream():
+            module.eval().to(device.place, device.dtype(precision))
+            module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._forward: Callable[..., list[Tensor]] = module
+        if device.stream and repeats:
+            self._forward = Replayed(module, partial(capture, device.stream))
 
-    def __call__(self, *arrays: Array, **named: Array) -> list[Floats]:
-        with self._lock, torch.inference_mode(), self._on_stream():
-            tensors = {name: self._upload(array) for name, array in named.items()}
-            outputs = self._network(*map(self._upload, arrays), **tensors)
-            outputs = [x.float().contiguous().to("cpu", non_blocking=True) for x in outputs]
-            if not self._stream:
-                return [x.numpy() for x in outputs]
-            self._stream.synchronize()
-            # Copied, so that results which the caller keeps do not hold pinned memory.
-            return [x.numpy().copy() for x in outputs]
-
-    def _on_stream(self) -> AbstractContextManager[object]:
-        return torch.cuda.stream(self._stream) if self._stream else nullcontext()
-
-    def _upload(self, array: Array) -> torch.Tensor:
-        tensor = torch.from_numpy(array)
-        # torch keeps pinned buffers for reuse, and knows when a copy has finished with one.
-        return tensor.pin_memory().to(self._place, non_blocking=True) if self._stream else tensor
+    def __call__(
+        self, arrays: Iterable[Array], links: Links | None = None
+    ) -> Callable[[], list[Array]]:
+        """Each array is on its way while the CPU makes the next."""
+        device = self._device
+        with device.lock, torch.no_grad(), device.on_stream():
+            tensors = [device.upload(array) for array in arrays]
+            tables = {name: device.upload(table) for name, table in (links or {}).items()}
+            return device.download(self._forward(*tensors, **tables))

@@ -11,13 +11,15 @@ from edgesr_ros.upsampler import Upsampler
 
 RATE = 30  # frames a second
 Value = TypeVar("Value")
-Call = tuple[Array, Array, Rig]
+Call = tuple[Array, Array, Rig | None]
 
 
 def as_stream(upsampler: Upsampler) -> Callable[[Array, Array, Rig | None], Result]:
-    """Stamps each call as the next frame of a camera."""
+    """Stamps each call as the next frame of a camera. One without a rig stands alone."""
     frames = count()
-    return lambda color, depth, rig: upsampler(color, depth, rig, next(frames) / RATE)
+    return lambda color, depth, rig: upsampler(
+        color, depth, rig, next(frames) / RATE if rig else None
+    )
 
 
 def timed(work: Callable[[], Value], repeats: int = 1) -> tuple[Value, float]:

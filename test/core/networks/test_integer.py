@@ -21,9 +21,9 @@ from edgesr_ros.lab.demo import motorcycle
 @given(st.integers(0, 99), st.tuples(st.integers(1, 30), st.integers(1, 30)), st.floats(0, 1))
 def test_fixed_point_gives_torchs_outputs(model, seed, shape, share):
     shipped, cells = read_network(model, "", NARROW, WIDE), random_cells(seed, shape, share)
-    expected = on_cells(Loader(precision="float32").load(*shipped))(*cells)
+    expected = on_cells(Loader(precision="float32").load(*shipped))(*cells)()
     quick = Loader(precision="int16").in_integers(*shipped)
-    np.testing.assert_allclose(on_cells(quick)(*cells) * FIXED_STEP, expected, atol=0.25)
+    np.testing.assert_allclose(on_cells(quick)(*cells)() * FIXED_STEP, expected, atol=0.25)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_weights_that_outgrow_fixed_point_keep_their_depth_and_say_so(
 def test_a_network_that_gives_nothing_but_its_bias(bits):
     weights = {name: 0 * x for name, x in as_arrays(TorchNetwork(NARROW).state_dict()).items()}
     weights["head.2.bias"].fill(-3)
-    assert (on_cells(IntegerNetwork(NARROW, weights, bits))(*random_cells(0)) == -3 * 256).all()
+    assert (on_cells(IntegerNetwork(NARROW, weights, bits))(*random_cells(0))() == -3 * 256).all()
 
 
 def test_weights_that_eight_bits_would_spoil_run_in_sixteen():
@@ -66,7 +66,7 @@ def test_weights_that_eight_bits_would_spoil_run_in_sixteen():
     chosen, exact = (
         on_cells(Loader(precision=p).load(network, weights)) for p in ("auto", "int16")
     )
-    np.testing.assert_array_equal(chosen(*cells), exact(*cells))
+    np.testing.assert_array_equal(chosen(*cells)(), exact(*cells)())
 
 
 def test_eight_bits_move_under_one_pixel_in_five_hundred():
@@ -81,7 +81,7 @@ def test_the_sum_of_two_views_saturates_in_fixed_point():
     weights = as_arrays(TorchNetwork(NARROW).state_dict())
     weights["head.2.bias"].fill(100)
     half = IntegerNetwork(NARROW, weights, 16)
-    assert (on_cells(half, half)(*random_cells(0)) == 32767).all()
+    assert (on_cells(half, half)(*random_cells(0))() == 32767).all()
 
 
 def test_precisions_give_the_same_depth():

@@ -4,20 +4,23 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from analytic import ground_truth
-from recordings import PERIOD, RIG, SCENE, START, image, recording, write_bag
+from analytic import ground_truth, photograph
+from recordings import PERIOD, RIG, SCENE, START, file_of, image, millimetres, recording, write_bag
 
+from edgesr_ros import Rig
 from edgesr_ros.core.geometry.holes import fill_from_nearest
-from edgesr_ros.lab.benchmarks import strain
-from edgesr_ros.lab.benchmarks.suites import speed
+from edgesr_ros.lab.benchmarks import peers, strain
+from edgesr_ros.lab.benchmarks.suites import Run, speed
 from edgesr_ros.lab.benchmarks.timing import timed
 from edgesr_ros.lab.demo import motorcycle
+from edgesr_ros.report.document import Report
 from edgesr_ros.report.scores import (
     edge_scores,
     level_error,
     rig_scores,
     true_edges,
 )
+from edgesr_ros.settings import Settings
 
 
 def tables():
@@ -108,3 +111,14 @@ def test_speed_suite_times_methods_and_stages(edgesr, monkeypatch):
     assert list(stages) == list(speed.STAGES.values())
     assert len(strained) == 5 and all(row["value"] > 0 for row in strained.values())
     assert all(row["median ms"] > 0 for row in [*methods.values(), *scaling.values()])
+
+
+def test_speed_suite_times_a_frame_alone_beside_a_median_of_radius_seven(tmp_path, monkeypatch):
+    radii, (color, depth) = [], photograph(SCENE, Rig(RIG.color, RIG.color, np.eye(4)))
+    monkeypatch.setattr(speed, "ROUNDS", 1)
+    monkeypatch.setattr(strain, "under_strain", lambda *_: {})
+    monkeypatch.setattr(peers, "weighted_median", lambda color, z, radius: radii.append(radius))
+    (tmp_path / "color.jpg").write_bytes(file_of(color, ".jpg"))
+    (tmp_path / "depth.png").write_bytes(file_of(millimetres(depth)))
+    speed.run_speed(run := Run(Settings(device="cpu"), ("fast",), Report("", {})), tmp_path)
+    assert radii == [7] and run.report.tables[0].rows["fast"]["x weighted median"] > 0

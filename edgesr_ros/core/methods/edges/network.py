@@ -1,6 +1,7 @@
 """A small U-Net that convolves over a sparse set of cells. The repair uses the same design."""
 
 from collections.abc import Callable
+from functools import partial, reduce
 from pathlib import Path
 
 import cv2
@@ -16,8 +17,9 @@ from edgesr_ros.core.networks.loader import Loader, Runtime
 from edgesr_ros.core.networks.weight_files import Weights
 from edgesr_ros.core.runtime.lanes import LANES
 
-# From the present cells' features to their (cells, outputs, 16): float32, or fixed point.
-CellNetwork = Callable[[Array, Mask], Array]
+# From the present cells' features to a function that waits for their (cells, outputs, 16): float32,
+# or fixed point.
+CellNetwork = Callable[[Array, Mask], Callable[[], Array]]
 
 
 def cell_network(width: int, inputs: int = FEATURES, outputs: int = OUTPUTS) -> Network:
@@ -46,15 +48,17 @@ NARROW, WIDE = cell_network(32), cell_network(64)
 def on_cells(*runtimes: Runtime) -> CellNetwork:
     """The sum of the runtimes' outputs."""
 
-    def run_cells(features: Array, present: Mask) -> Array:
-        links, count = link_cells(present), len(features)
-        nodes = node_features(features, links)
-        total, *others = (runtime(nodes, **links)[0] for runtime in runtimes)
-        for more in others:
-            total = cv2.add(total, more)  # in fixed point it saturates, where NumPy's would wrap
-        return total.reshape(len(total), -1, LANES)[1 : count + 1]
+    def run_cells(features: Array, present: Mask) -> Callable[[], Array]:
+        nodes = node_features(features, links := link_cells(present))
+        return partial(_summed, [runtime([nodes], links) for runtime in runtimes], len(features))
 
     return run_cells
+
+
+def _summed(pending: list[Callable[[], list[Array]]], count: int) -> Array:
+    # In fixed point OpenCV's sum saturates, where NumPy's would wrap.
+    total = reduce(cv2.add, (wait()[0] for wait in pending))
+    return total.reshape(len(total), -1, LANES)[1 : count + 1]
 
 
 def load_edge_network(model: str, path: str | Path, loader: Loader, *, mirror: bool) -> CellNetwork:

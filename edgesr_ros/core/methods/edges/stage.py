@@ -57,7 +57,7 @@ class EdgeStage:
         contested = describe_cells(color, planes, cells)
         queries = self._network(contested.described.features, cells.slots >= 0)
         overhangs = find_overhangs(samples, contested)
-        sides = choose_sides(queries, contested, overhangs, is_camera=self._sensor.is_camera)
+        sides = choose_sides(queries(), contested, overhangs, is_camera=self._sensor.is_camera)
         return contested, sides
 
     def upsample(self, color: Bytes, refined: Refined, max_gap: float) -> DepthMap:

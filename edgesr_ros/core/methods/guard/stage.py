@@ -8,6 +8,7 @@ import numpy as np
 from edgesr_ros.core.arrays import Array, Bytes
 from edgesr_ros.core.geometry.noise import residual_noise
 from edgesr_ros.core.geometry.samples import Samples
+from edgesr_ros.core.geometry.window import Window
 from edgesr_ros.core.methods.edges.stage import Refined
 from edgesr_ros.core.methods.guard.retreats import MOST_FATTENING, Retreats, measure_retreats
 from edgesr_ros.core.methods.guard.strays import find_strays, is_isolated
@@ -41,10 +42,12 @@ def guard_samples(
     fitted: Fitted,
     history: History | None,
     fattening: float | None,
+    window: Window = (slice(None), slice(None)),
 ) -> tuple[Refined, float | None]:
     """A silhouette retreats by what this camera fattens elsewhere. The rest stays as measured.
 
-    The fattening is in samples, and None until the camera has shown a silhouette.
+    The fattening is in samples, and None until the camera has shown a silhouette. `window` is the
+    part of the history that the samples are.
     """
     noise = residual_noise(measured.z, fitted.z)
     retreats = measure_retreats(color, measured, fitted.z, noise)
@@ -54,7 +57,9 @@ def guard_samples(
     retreat = retreats.any_body if allowed > UNPROVEN_FATTENING else retreats.wide_body
 
     # Among other samples, the edge network judges a stray by the colour.
-    is_stray = find_strays(measured) & ~history.is_steady if history else find_strays(measured)
+    is_stray = (
+        find_strays(measured) & ~history.is_steady[window] if history else find_strays(measured)
+    )
     z, confidence = _overruled(
         *fitted, measured.z, retreat, allowed, is_stray, is_isolated(measured.z)
     )

@@ -60,5 +60,5 @@ class PaperMethod:
         for top in range(0, len(color), STRIP):
             start, stop = max(top - overlap, 0), top + STRIP + overlap
             inputs = color[None, start:stop], levels[None, start // factor : stop // factor]
-            strips.append(self._networks[factor](*inputs)[0][top - start :][:STRIP])
-        return np.vstack(strips).clip(0, 1)
+            strips.append((top - start, self._networks[factor](inputs)))
+        return np.vstack([wait()[0][top:][:STRIP] for top, wait in strips]).clip(0, 1)

@@ -102,7 +102,7 @@ class RepairStage:
         return Repaired(samples._replace(z=z), trust, sharpness)
 
     def _infer(self, grid: SampleGrid) -> Array:
-        return self._network(describe_samples(grid), grid.slots >= 0)
+        return self._network(describe_samples(grid), grid.slots >= 0)()
 
 
 @elementwise(np.float32, np.float32)

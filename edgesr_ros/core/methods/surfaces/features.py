@@ -1,6 +1,7 @@
 """What the surface network is told on each level. Depth enters only as ratios."""
 
 import math
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -42,9 +43,9 @@ DETAIL, LOG_DETAIL, LOG_SUM, COUNT = range(4)
 _new_features = stack_allocator(FEATURES)
 
 
-def describe_levels(grid: Floats) -> list[Array]:
+def describe_levels(grid: Floats) -> Iterator[Array]:
     """int8 (rows, columns, FEATURES) for each level, the finest first."""
-    (rows, columns), image, levels = inner(grid).shape[1:], grid, []
+    (rows, columns), image = inner(grid).shape[1:], grid
     for level in range(LEVELS):
         if level:
             rows, columns, finer = rows // 2, columns // 2, image
@@ -53,12 +54,12 @@ def describe_levels(grid: Floats) -> list[Array]:
         details, totals = rimmed(COUNT + 1, rows, columns, RIM), np.empty((2, rows))
         _find_detail(rows, image, details, totals)
         logs, count = totals.sum(1).tolist()
-        levels.append(np.empty((rows, columns, FEATURES), np.int8))
-        _describe_row(rows, image, details, logs / max(count, 1), levels[-1])
-    return levels
+        features = np.empty((rows, columns, FEATURES), np.int8)
+        _describe_row(rows, image, details, logs / max(count, 1), features)
+        yield features
 
 
-def describe_sparse(grid: Floats) -> list[Array]:
+def describe_sparse(grid: Floats) -> Iterator[Array]:
     """Each hole shows its nearest sample, or hardly any node would have a neighbour to compare."""
     w, filled = inner(grid)[W], grid[: BLUE + 1].copy()
     nearest = cv2.distanceTransformWithLabels(

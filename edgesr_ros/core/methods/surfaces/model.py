@@ -65,7 +65,9 @@ def fit_surfaces(grid: Tensor, outputs: list[Tensor]) -> tuple[Tensor, Tensor]:
     """The new w, 0 where no sample is in reach, and the logit of its being right."""
     heads = [_Head.of(x) for x in (pixel_shuffle(outputs[0], 2), *outputs[1:])]
     known = (grid[:, W, None] > 0).float()
-    levels = [Nodes(known, grid[:, RED : BLUE + 1], grid[:, [X, Y, W]], None)]
+    # Indexing by a list would copy that to the GPU, which a CUDA graph cannot.
+    centroid = torch.stack([grid[:, X], grid[:, Y], grid[:, W]], 1)
+    levels = [Nodes(known, grid[:, RED : BLUE + 1], centroid, None)]
     for below, head in pairwise(heads):
         levels.append(_pool(levels[-1], below.worth, head))
     top = levels[-1]
@@ -178,7 +180,7 @@ def _blend(nodes: Nodes, parents: LevelPlanes, head: _Head, level: int) -> Level
             _squash(contrast, sizes.COLOR_KNEE),
         )
     logits = _attend(_quarters(head.parents), _quarters(head.parent_query), keys)
-    logits = torch.where(known[:, 0] > 0, logits, ABSENT)
+    logits = logits.masked_fill(known[:, 0] == 0, ABSENT)
     total = logits.logsumexp(1, True)
     weights = logits.softmax(1)[:, None]
     share = (sizes.OWN_GAIN * _quarters(head.own) - total).sigmoid() * own.known

@@ -1,7 +1,9 @@
 """Puts each sample on its surface."""
 
 import math
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,7 +45,7 @@ class SurfaceStage:
         else:
             from edgesr_ros.core.methods.surfaces.model import SurfaceModule
 
-            self._model = loader.in_torch(SurfaceModule(network, weights))
+            self._model = loader.in_torch(SurfaceModule(network, weights), repeats=True)
 
     def denoise(
         self, color: Bytes, samples: Samples, trust: Floats, history: History | None
@@ -60,7 +62,7 @@ class SurfaceStage:
         if not (samples.z > 0).any():
             return Fitted(samples.z, np.zeros_like(samples.z))
         grid, median = sample_grid(color, samples, trust)
-        w, logit = self._model(grid, *self._describe(grid))
+        w, logit = self._model(chain([grid], self._describe(grid)))()
         return Fitted(*_as_depth(samples.z, w, logit, median, self._offset))
 
 
@@ -80,6 +82,8 @@ def _by_sample(weights: Weights) -> Weights:
     return weights | {x: weights[x][order] for x in ("sample_head.weight", "sample_head.bias")}
 
 
-def _in_integers(network: Runtime, grid: Floats, *features: Array) -> list[Array]:
-    by_node = (x.reshape(-1, x.shape[2]) for x in features)
-    return list(fit_surfaces(grid, network(*by_node, **link_images(*inner(grid).shape[1:]))))
+def _in_integers(network: Runtime, arrays: Iterator[Array]) -> Callable[[], list[Array]]:
+    grid = next(arrays)
+    by_node = (x.reshape(-1, x.shape[2]) for x in arrays)
+    outputs = network(by_node, link_images(*inner(grid).shape[1:]))
+    return lambda: list(fit_surfaces(grid, outputs()))

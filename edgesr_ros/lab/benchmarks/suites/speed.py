@@ -1,20 +1,23 @@
-"""`speed`: the calls of one stream, beside the peers on the same frames."""
+"""`speed`: the calls of one stream, or of one frame alone, beside the peers on the same frames."""
 
 import cProfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from edgesr_ros.bags.frames import FrameReader
 from edgesr_ros.bags.inputs import choose_inputs
 from edgesr_ros.bags.reader import open_bag
+from edgesr_ros.core.arrays import Floats
 from edgesr_ros.core.geometry.camera import Rig
 from edgesr_ros.core.geometry.holes import fill_from_nearest
 from edgesr_ros.core.inputs import checked_depth
 from edgesr_ros.errors import InputError
+from edgesr_ros.files.images import read_color, read_depth
 from edgesr_ros.lab.benchmarks import strain
 from edgesr_ros.lab.benchmarks.peers import rig_filters
 from edgesr_ros.lab.benchmarks.suites import Run
@@ -26,6 +29,7 @@ from edgesr_ros.report.splat import splat
 
 FRAMES = 6
 ROUNDS = 10  # each times ours on every frame and the peers on one, so both meet the same machine
+DENSE_SPACING = 3  # for a sample in every pixel, which gives the weighted median a radius of 7
 PLAIN = "fast, without align and history"
 STAGES = {
     "rectify": "rectify colour",
@@ -49,12 +53,18 @@ STAGES = {
 
 
 def run_speed(run: Run, path: Path) -> None:
+    if (path / "depth.png").exists():
+        frame = read_color(path / "color.jpg"), read_depth(path / "depth.png"), None
+        _compare(run, path.name, FRAMES * [frame], run.settings.depth_unit)
+        return
     with open_bag(path) as bag:
         inputs = choose_inputs(bag, run.settings, run.topics)
         reader = FrameReader(bag, inputs, run.settings, run.chosen)
         unit = reader.settings.depth_unit
         calls = [(f.color, f.depth, f.rig) for f in islice(reader.frames(), FRAMES)]
-    images = [(color, depth, rig) for color, depth, rig in calls if isinstance(rig, Rig)]
+    images: list[Call] = [
+        (color, depth, rig) for color, depth, rig in calls if isinstance(rig, Rig)
+    ]
     if not images:
         raise InputError(f"{path} holds clouds; `edgesr replay` tells their time.")
     _compare(run, path.name, images, unit)
@@ -80,16 +90,17 @@ def run_scaling(run: Run) -> None:
         "1920x1080, edges everywhere": (large, noise),
     }
     for name, frame in frames.items():
-        rows[name] = {
-            "median ms": timed(partial(as_stream(upsampler), *frame, None), repeats=15)[1]
-        }
+        rows[name] = {"median ms": timed(partial(upsampler, *frame), repeats=15)[1]}
     run.report.tables.append(Table("speed: scaling and the worst case, without a rig", rows))
 
 
-def _compare(run: Run, name: str, calls: list[Call], unit: float) -> None:
+def _compare(run: Run, name: str, calls: Sequence[Call], unit: float) -> None:
     ours = {method: run.upsampler(method=method, depth_unit=unit) for method in run.methods}
     if "fast" in ours:
-        ours["fast, float32"] = run.upsampler(method="fast", depth_unit=unit, precision="float32")
+        for precision in "int16", "float32":
+            ours[f"fast, {precision}"] = run.upsampler(
+                method="fast", depth_unit=unit, precision=precision
+            )
         ours[PLAIN] = run.upsampler(method="fast", depth_unit=unit, align=False, history=0)
     first, streams = next(iter(ours.values())), {label: as_stream(u) for label, u in ours.items()}
     # Each frame comes twice, so that every other call has a history to draw on.
@@ -105,9 +116,8 @@ def _compare(run: Run, name: str, calls: list[Call], unit: float) -> None:
             times.setdefault(label, []).extend(timed(partial(stream, *c))[1] for c in batch)
         color, depth, rig = calls[2 * turn % len(calls)]
         color = first(color, depth, rig).color
-        rig = Rig(rig.color.resized(*color.shape[1::-1]), rig.depth, rig.depth_to_color)
-        plain = fill_from_nearest(splat(checked_depth(depth, unit), rig))
-        for label, peer in rig_filters(rig.spacing).items():
+        plain, spacing = _registered(checked_depth(depth, unit), rig, color.shape[1::-1])
+        for label, peer in rig_filters(spacing).items():
             times.setdefault(label, []).append(timed(partial(peer, color, plain))[1])
 
     medians = {label: float(np.median(values)) for label, values in times.items()}
@@ -122,6 +132,15 @@ def _compare(run: Run, name: str, calls: list[Call], unit: float) -> None:
         run.report.tables.append(Table(f"{title}: stages of fast", _stages(streams["fast"], calls)))
         rows = strain.under_strain(ours["fast"].settings, calls)
         run.report.tables.append(Table(f"{title}: on a robot's computer", rows))
+
+
+def _registered(depth: Floats, rig: Rig | None, size: tuple[int, ...]) -> tuple[Floats, float]:
+    """What the peers get, and the spacing that sets their reach."""
+    if rig is None:
+        enlarged = cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        return fill_from_nearest(enlarged), max(size[0] / depth.shape[1], DENSE_SPACING)
+    rig = Rig(rig.color.resized(*size), rig.depth, rig.depth_to_color)
+    return fill_from_nearest(splat(depth, rig)), rig.spacing if rig.spacing > 1 else DENSE_SPACING
 
 
 def _stages(stream: Callable[..., object], calls: list[Call]) -> dict[str, Scores]:
