@@ -113,7 +113,10 @@ class Upsampler:
         dense = np.random.default_rng(0).normal(1, 0.01, (16, 640))
         strip = lens.resized(640, 16)
         self._pipeline.step(Shot(None, dense, Rig(strip, strip, np.eye(4)), None), Memory())
-        without_unwanted(DepthMap(result.depth, result.edges, result.confidence), 0, 1, None)
+        for margin in 0, 1:  # the latter as when a coarse camera moves
+            without_unwanted(
+                DepthMap(result.depth, result.edges, result.confidence), 0, margin, None
+            )
 
     def check_mask(self, color: Camera) -> None:
         """Refuses now a mask that every frame of this camera would be refused for."""

@@ -38,7 +38,7 @@ def load_method(settings: AlgorithmSettings) -> tuple[Method, Loader, str]:
         return on_cpu, cpu, CPU
     try:
         method = build_method(settings, gpu := Loader("cuda", settings.precision))
-        check_agreement(method, build_method(settings, Loader("cpu", "int16")))
+        check_agreement(method, settings)
         if settings.device == "auto":
             _check_speed(method, on_cpu)
     except Exception as error:  # drivers and torch each fail in their own way
@@ -59,9 +59,11 @@ def build_method(settings: AlgorithmSettings, loader: Loader) -> Method:
     return (FastMethod if SENSORS[settings.sensor].is_camera else FastMapMethod)(settings, loader)
 
 
-def check_agreement(method: Method, reference: Method) -> None:
-    """At each of the paper's factors. The last frames are enough in a row for a CUDA graph."""
-    for seed, factor in enumerate((16, 8, 4, 2, 2, 2, 2, 2)):
+def check_agreement(method: Method, settings: AlgorithmSettings) -> None:
+    """With the CPU's result in many bits. Enough frames are alike to replay a CUDA graph."""
+    is_paper = settings.method == "paper"  # which has a network for each factor
+    reference = build_method(settings, Loader("cpu", "float32" if is_paper else "int16"))
+    for seed, factor in enumerate((16, 8, 4, 2) if is_paper else (4, 2, 2, 2, 2, 2)):
         frame = trial_frame(192, 160, factor, seed)
         ours, theirs = (m.step(*frame, None, Memory()).result for m in (method, reference))
         agrees = np.isclose(ours.depth, theirs.depth, rtol=0.005, equal_nan=True)
@@ -99,9 +101,9 @@ def trial_frame(width: int, height: int, factor: int, seed: int = 0) -> tuple[By
         for x in range(90, width, 160):
             cv2.circle(color, (x, y), 35 + factor, (200, 160, 40), -1)
     truth = np.where(color[..., 0] > 60, 1, np.linspace(2, 3, width)).astype(np.float32)
-    depth = cv2.GaussianBlur(np.roll(truth, -10, axis=1), (0, 0), 2)
-    depth = depth[factor // 2 :: factor, factor // 2 :: factor]
-    depth = depth * np.random.default_rng(seed).normal(1, 0.003, depth.shape).astype(np.float32)
+    depth = np.roll(truth, -10, axis=1)[factor // 2 :: factor, factor // 2 :: factor]
+    noise = np.random.default_rng(seed).normal(1, 0.003, depth.shape).astype(np.float32)
+    depth = cv2.GaussianBlur(depth, (0, 0), 1) * noise
     depth[1:3, 1:3] = np.nan
     camera = Camera(
         width, height, [width * 1.1, 0, (width - 1) / 2, 0, width * 1.1, (height - 1) / 2, 0, 0, 1]

@@ -41,12 +41,18 @@ def calls(monkeypatch):
 
 @pytest.mark.parametrize("precision", ["float16", "float32"])
 def test_the_check_at_the_start_passes_and_reaches_every_network(calls, precision):
-    loaders = Loader("cpu", precision), Loader("cpu", "int16")
-    devices.check_agreement(*(devices.build_method(AlgorithmSettings(), x) for x in loaders))
+    settings = AlgorithmSettings()
+    devices.check_agreement(devices.build_method(settings, Loader("cpu", precision)), settings)
     runners = [runner for runner, _ in calls]
     assert len(set(runners)) == 3 and len({runner._device for runner in runners}) == 1
     dense = [shape for runner, shape in calls if isinstance(runner._forward, SurfaceModule)]
     assert dense[-WARM_UP - 2 :] == dense[-1:] * (WARM_UP + 2)  # a capture, and one more replay
+
+
+@pytest.mark.parametrize("other", [{"method": "paper"}, {"sensor": "point"}, {"sensor": "area"}])
+def test_the_other_methods_pass_that_check_in_half_precision(other):
+    settings = AlgorithmSettings(**other)
+    devices.check_agreement(devices.build_method(settings, Loader("cpu", "float16")), settings)
 
 
 @pytest.mark.parametrize("is_lidar", [False, True], ids=["camera", "lidar"])

@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 
+from edgesr_ros.core.geometry.occlusion import MARGIN
 from edgesr_ros.core.geometry.samples import Samples
 
 Window = tuple[slice, slice]
@@ -19,7 +20,9 @@ def window_in_view(visible: Samples, block: int) -> Window:
     """
     left, top, width, height = cv2.boundingRect((visible.z > 0).view(np.uint8))
     cos, sin = abs(math.cos(visible.roll)), abs(math.sin(visible.roll))
-    down, across = (n / pitch for n, pitch in zip(visible.shape, visible.pitch, strict=True))
+    down, across = (
+        n / pitch + 2 * MARGIN for n, pitch in zip(visible.shape, visible.pitch, strict=True)
+    )
 
     def span(first: int, count: int, view: float, length: int) -> slice:
         start, stop = (length - view) / 2, (length + view) / 2

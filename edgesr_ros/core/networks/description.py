@@ -40,6 +40,7 @@ class Layer:
     relu: bool = False  # whether the sources go through a ReLU first
     plus: "Layer | None" = None
     gain: float = 1.0
+    needs_16_bits: bool = False
 
     @cached_property
     def level(self) -> int:
@@ -55,9 +56,11 @@ class Layer:
         return (*self.sources, self.plus) if self.plus else self.sources
 
 
-def residual(name: str, x: Layer, gain: float = 1.0) -> Layer:
+def residual(name: str, x: Layer, gain: float = 1.0, *, needs_16_bits: bool = False) -> Layer:
     """A pre-activation 3x3 residual block. A ReLU after it would kill the coarse units."""
-    return Layer(name, (x,), x.width, "neighbours", relu=True, plus=x, gain=gain)
+    return Layer(
+        name, (x,), x.width, "neighbours", relu=True, plus=x, gain=gain, needs_16_bits=needs_16_bits
+    )
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def test_it_keeps_to_the_view_however_little_is_measured():
     wall, speck = np.full((2, *WIDE.shape), 2, np.float32)
     speck[:98] = speck[102:] = speck[:, :148] = speck[:, 152:] = np.nan
     views = (project_samples(z, Rig(COLOR, WIDE, np.eye(4))) for z in (wall, speck, np.nan * wall))
-    assert [window_in_view(view, 32) for view in views] == 3 * [np.s_[32:160, 96:224]]
+    assert [window_in_view(view, 32) for view in views] == 3 * [np.s_[32:160, 64:224]]
 
 
 def test_the_depth_is_that_of_the_whole_sensor(monkeypatch):

@@ -30,7 +30,7 @@ HOLD, FADE = 2.0, 2.0  # seconds for which a correction outlasts its proof, and 
 SUPPORTING_GAIN = 0.03  # keeps a correction that has been proven
 # After so many looks in a row that change the correction by less than so many sigmas, the next
 # comes so many seconds later.
-STEADY_LOOKS, STEADY, LOOK_PERIOD = 5, 0.25, 0.125
+STEADY_LOOKS, STEADY, LOOK_PERIOD = 5, 0.5, 0.125
 LIDAR_REACH = math.radians(1.2)  # farther off, a street's kerbs and rails match each other
 DARK, LIT_SHARE = 40, 0.1  # a colour image with less above this level tells nothing
 

@@ -25,7 +25,8 @@ CellNetwork = Callable[[Array, Mask], Callable[[], Array]]
 def cell_network(width: int, inputs: int = FEATURES, outputs: int = OUTPUTS) -> Network:
     features = Features(inputs, level=0, unit=1 / 64)
     # On cells of 4, 8 and 16 pixels; the last sees across a ratio of 16.
-    x = _level("trunk", Layer("stem", (features,), width), 3 * width // 2, 2 * width)
+    stem = Layer("stem", (features,), width, needs_16_bits=True)
+    x = _level("trunk", stem, 3 * width // 2, 2 * width)
     x = residual("trunk.after.1", x)
     # The head sees the cell's features again: the channels cannot carry 16 pixels' detail.
     hidden = Layer("head.0", (x, features), 3 * width)
@@ -33,7 +34,8 @@ def cell_network(width: int, inputs: int = FEATURES, outputs: int = OUTPUTS) -> 
 
 
 def _level(name: str, x: Layer, *coarser_widths: int) -> Layer:
-    x = residual(f"{name}.before", x)
+    # The first block magnifies the stem's rounding and its own more than all the others do.
+    x = residual(f"{name}.before", x, needs_16_bits=x.name == "stem")
     if coarser_widths:
         down = Layer(f"{name}.down", (x,), coarser_widths[0], "children")
         coarser = _level(f"{name}.coarser", down, *coarser_widths[1:])

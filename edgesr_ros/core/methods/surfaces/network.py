@@ -50,7 +50,8 @@ def _surface_network() -> Network:
         x = Layer(f"ups.{n}", (x,), skip.width, "parent", plus=skip) if outputs else skip
         for k in range(DECODERS[n]):
             x = residual(f"decoders.{n}.{k}", x, RESIDUAL_GAIN)
-        outputs.insert(0, Layer(f"heads.{n}", (x,), NODE_OUTPUTS, relu=True))
+        # Its inputs are the network's largest, and a coarse node's logits steer many samples.
+        outputs.insert(0, Layer(f"heads.{n}", (x,), NODE_OUTPUTS, relu=True, needs_16_bits=True))
     detail = Layer("detail", (finest,), HIDDEN, "children")
     hidden = Layer("context", (x,), HIDDEN, relu=True, plus=detail)
     # The samples' outputs come by their parents: channel 4 c + k is output c of the kth child.

@@ -8,6 +8,7 @@ import pytest
 from analytic import Panel, ground_truth, make_rig, photograph
 
 from edgesr_ros import Camera, InputError, Rig, Upsampler
+from edgesr_ros.core.methods.align import stage
 from edgesr_ros.lab.demo import motorcycle
 from edgesr_ros.lab.simulation.faults import smooth_noise
 from edgesr_ros.lab.simulation.stereo import random_dots
@@ -64,6 +65,31 @@ def test_a_wrong_calibration_is_corrected_and_told(stream, plain, shot, degrees,
     assert ours["error mm"] < 1.2 * true["error mm"] and ours["bad %"] < 1.2 * true["bad %"]
     assert result.alignment.lasting_degrees == pytest.approx(np.linalg.norm(degrees), abs=0.15)
     assert "edgesr calibrate" in result.alignment.warning
+
+
+@pytest.fixture
+def looks(monkeypatch):
+    found, find = [], stage.find_silhouettes
+    monkeypatch.setattr(stage, "find_silhouettes", lambda *given: found.append(1) or find(*given))
+    return found
+
+
+@pytest.mark.parametrize("degrees", [0, 0.6])
+def test_a_steady_calibration_gets_a_look_in_every_fourth_frame(stream, shot, looks, degrees):
+    frame = shot.color, shot.depth, off(shot.rig, (0, degrees, 0))
+    settled = [stream(*frame).alignment for _ in range(12)][-1]
+    looks.clear()
+    later = [stream(*frame).alignment.pixels for _ in range(16)]
+    assert len(looks) == 4 and later == pytest.approx([settled.pixels] * 16, abs=0.3)
+    assert (settled.pixels > 3) == bool(degrees)
+
+
+@pytest.mark.parametrize("steady", range(12, 16))
+def test_a_knock_between_two_looks_is_corrected_within_a_quarter_second(stream, steady):
+    truth = ground_truth(BOXES, RIG, RIG.color.rectified())[0]
+    before, after = (photograph(BOXES, rig) for rig in (RIG, off(RIG, (0.5, -0.6, 0))))
+    result = [stream(*frame, RIG) for frame in steady * [before] + 7 * [after]][-1]
+    assert (np.abs(result.depth - truth) > 0.02 * truth).mean() < 0.006
 
 
 def test_each_frames_own_skew_is_corrected_and_is_no_calibration_error(stream):
