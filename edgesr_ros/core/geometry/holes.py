@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from edgesr_ros.core.arrays import Bytes, Floats
 
@@ -15,6 +14,8 @@ def count_neighbours(depth: Floats) -> Bytes:
 
 def fill_from_nearest(depth: Floats) -> Floats:
     """Each hole takes the nearest value. For scores and network inputs, never for an output."""
+    from scipy import ndimage  # late, as SciPy takes 30 MB and a camera's frame needs none of it
+
     holes = ~(depth > 0)
     if holes.all() or not holes.any():
         return np.nan_to_num(depth)

@@ -22,7 +22,9 @@ IS_TAKEN, FUNCTION, ARGUMENTS, COUNT, THREADS, HAS_FAILED = range(6)
 IS_INVITED, IS_DONE, IS_ASLEEP, LOCK, NEXT_ITEM = 0, 1, 2, 3, 8
 
 _SHARES_PER_THREAD = 16  # so that the last share, which others must wait for, is short
-_PATIENCE = 400_000  # looks before sleeping: about 0.1 ms
+# Looks before sleeping: about 0.1 ms and 0.02 ms. A helper that spun for longer would use up its
+# share of a busy core, and then lose that core in the middle of an item.
+_CALLERS_LOOKS, _HELPERS_LOOKS = 400_000, 60_000
 _NAP = 50  # microseconds
 
 
@@ -43,7 +45,7 @@ def share_out(board: Array, threads: int, function: int, arguments: int, count: 
     _claim_items(board, 0)
     for n in range(1, threads):
         if not exchange(board[n], IS_INVITED, 0):  # one that has not begun is not waited for
-            while not _soon_set(board[n], IS_DONE):
+            while not _soon_set(board[n], IS_DONE, _CALLERS_LOOKS):
                 sleep_microseconds(_NAP)  # frees this core for the helper that lost its own
             board[n, IS_DONE] = 0
     has_failed = task[HAS_FAILED] > 0
@@ -56,7 +58,7 @@ def _help(board: Array, n: int) -> None:
     own = board[n]
     acquire_lock(own[LOCK], 1)  # so that the next call sleeps
     while True:
-        if not _soon_set(own, IS_INVITED):
+        if not _soon_set(own, IS_INVITED, _HELPERS_LOOKS):
             exchange(own, IS_ASLEEP, 1)
             acquire_lock(own[LOCK], 1)
         if exchange(own, IS_INVITED, 0):
@@ -68,11 +70,11 @@ help_out = kernel(_help, allocates=False)
 
 
 @inlined
-def _soon_set(row: Array, flag: int) -> bool:
+def _soon_set(row: Array, flag: int, most: int) -> bool:
     looks = 0
-    while looks < _PATIENCE and not read(row, flag):
+    while looks < most and not read(row, flag):
         looks += 1
-    return looks < _PATIENCE
+    return looks < most
 
 
 @inlined

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.linalg.lapack import dsygv
 
 from edgesr_ros.core.arrays import Array, Floats, Mask
 from edgesr_ros.core.geometry.rigid import (
@@ -169,6 +168,8 @@ def _explains_frame(at_rest: Floats, moved: Floats, is_repeated: bool) -> bool:
 
 def _observable_step(system: _System, twist: Array) -> Array:
     """Gauss-Newton's, but for the eigenvectors that the scene shows no better than noise would."""
+    from scipy.linalg.lapack import dsygv  # late, as a frame that stands alone needs no SciPy
+
     information, spurious, gradient = _with_priors(system.information, system.spurious, twist)
     strengths, vectors, _ = dsygv(information, spurious)
     first = strengths.searchsorted(OBSERVABLE, "right")
