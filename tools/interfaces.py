@@ -8,13 +8,14 @@ and this process is then its camera and its listener, on the same cores.
 
 import os
 import statistics
+import struct
 import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
 from importlib.util import find_spec
-from itertools import chain, cycle, islice
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,7 @@ from edgesr_ros.node.transport import use_transport_profile
 from edgesr_ros.settings import Settings
 
 FRAMES, SETTLING, PERIOD = 120, 30, 10**9 // 30
+STAMP = slice(4, 12)  # in a serialised message, after the bytes that name its encoding
 REPLAYS = {
     "mcap": ("MCAP", False, {}),
     "sqlite3": ("SQLITE3", False, {}),
@@ -99,20 +101,27 @@ def replay_rate(stream, extrinsic, storage, is_compressed, options):
 def node_figures(node, stream, outputs):
     """Frames a second that reach a listener, and their median delay in milliseconds."""
     import rclpy
+    from rclpy.serialization import serialize_message
 
     from edgesr_ros.node.conversion import ENCODER, message_class
 
-    heard, publishers, frames = defaultdict(list), {}, cycle(stream)
+    heard, publishers = defaultdict(list), {}
+    # Serialised ahead, so that this camera takes as little time as a driver in C++.
+    each = (messages(ENCODER, frame, 0) for frame in stream)
+    sent = [[(topic, type(x), bytearray(serialize_message(x))) for topic, x in one] for one in each]
+    frames = cycle(sent)
 
     def send():
-        for topic, message in messages(ENCODER, next(frames), time.time_ns()):
+        stamp = struct.pack("<iI", *divmod(time.time_ns(), 10**9))
+        for topic, kind, data in next(frames):
             if topic not in publishers:
-                publishers[topic] = node.create_publisher(type(message), topic, 5)
-            publishers[topic].publish(message)
+                publishers[topic] = node.create_publisher(kind, topic, 5)
+            data[STAMP] = stamp
+            publishers[topic].publish(bytes(data))
 
     def listen(name):
-        def hear(data):  # the stamp comes first, after four bytes that name the encoding
-            seconds, nanoseconds = memoryview(data)[4:12].cast("i")
+        def hear(data):
+            seconds, nanoseconds = struct.unpack("<iI", data[STAMP])
             heard[name].append((time.time(), time.time() - seconds - nanoseconds / 1e9))
 
         kind = message_class(OUTPUTS[name])
@@ -157,7 +166,8 @@ def rate(ends):
 
 def main(bag):
     frames = [(f.color, f.depth, f.rig) for f in islice(read_frames(bag), FRAMES)]
-    stream = list(islice(cycle(chain(frames, frames[-2:0:-1])), FRAMES))
+    loop = [*frames, *frames[-2:0:-1]]
+    stream = list(islice(cycle(loop), FRAMES))
     pose = frames[0][2].depth_to_color
     numbers = *pose[:3, 3], *Rotation.from_matrix(pose[:3, :3].copy()).as_quat()
     extrinsic = " ".join(f"{number:.9f}" for number in numbers)
@@ -165,7 +175,7 @@ def main(bag):
         library, replay = library_rate(stream), replay_rate(stream, extrinsic, *variant)
         print(f"replay, {name}: {replay:.1f} Hz, {replay / library:.2f} of {library:.1f} Hz")
     if find_spec("rclpy"):
-        time_node(stream, extrinsic)
+        time_node(loop, extrinsic)
 
 
 if __name__ == "__main__":
