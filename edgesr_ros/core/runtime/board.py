@@ -3,6 +3,10 @@
 All of it is compiled. Handing the GIL to and fro would take longer than most kernels do.
 """
 
+from functools import partial
+
+import numpy as np
+
 from edgesr_ros.core.arrays import Array
 from edgesr_ros.core.runtime.jit import inlined, kernel
 from edgesr_ros.core.runtime.native import (
@@ -12,13 +16,16 @@ from edgesr_ros.core.runtime.native import (
     read,
     release_lock,
     run_task,
+    shared_array,
     sleep_microseconds,
 )
 
+MOST_THREADS = 8  # a frame's kernels are too short to gain from more
+
 # The board has a row for each thread, the caller first, and one for the task. Rows are so long that
 # two share no cache line.
-TASK, ROW_LENGTH = -1, 16
-IS_TAKEN, FUNCTION, ARGUMENTS, COUNT, THREADS, HAS_FAILED = range(6)
+BOARD, TASK = np.zeros((MOST_THREADS + 1, 16), np.int64), -1
+IS_TAKEN, FUNCTION, ARGUMENTS, COUNT, THREADS, HAS_FAILED, TEAM_SIZE = range(7)
 IS_INVITED, IS_DONE, IS_ASLEEP, LOCK, NEXT_ITEM = 0, 1, 2, 3, 8
 
 _SHARES_PER_THREAD = 16  # so that the last share, which others must wait for, is short
@@ -27,11 +34,14 @@ _SHARES_PER_THREAD = 16  # so that the last share, which others must wait for, i
 _CALLERS_LOOKS, _HELPERS_LOOKS = 400_000, 60_000
 _NAP = 50  # microseconds
 
+_the_board = shared_array("edgesr_board", BOARD)
 
-@inlined
-def share_out(board: Array, threads: int, function: int, arguments: int, count: int) -> bool:
+
+@partial(kernel, allocates=False)
+def share_out(function: int, arguments: int, count: int) -> bool:
     """Runs a task's items, and returns whether one raised."""
-    task, threads = board[TASK], min(threads, count)
+    board = _the_board()
+    task, threads = board[TASK], min(read(board[TASK], TEAM_SIZE), count)
     if threads < 2 or exchange(task, IS_TAKEN, 1):  # a second caller works alone
         return run_task(function, arguments, 0, count)
     task[FUNCTION], task[ARGUMENTS], task[HAS_FAILED] = function, arguments, 0
@@ -53,8 +63,10 @@ def share_out(board: Array, threads: int, function: int, arguments: int, count: 
     return has_failed
 
 
-def _help(board: Array, n: int) -> None:
+@partial(kernel, allocates=False)
+def help_out(n: int) -> None:
     """A helper's whole life. It stays awake from one kernel to the next, if that comes soon."""
+    board = _the_board()
     own = board[n]
     acquire_lock(own[LOCK], 1)  # so that the next call sleeps
     while True:
@@ -64,9 +76,6 @@ def _help(board: Array, n: int) -> None:
         if exchange(own, IS_INVITED, 0):
             _claim_items(board, n)
             exchange(own, IS_DONE, 1)
-
-
-help_out = kernel(_help, allocates=False)
 
 
 @inlined

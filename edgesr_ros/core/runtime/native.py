@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
+from numba.core.typing import signature as typing_signature
 from numba.extending import intrinsic
 
 _WORD = ir.IntType(64)
@@ -42,6 +43,29 @@ def read(typing: Any, array: Any, index: Any) -> Any:
         return builder.load_atomic(_element(context, builder, signature, values), "seq_cst", 8)
 
     return types.int64(array, types.intp), emit
+
+
+def shared_array(name: str, array: Any) -> Any:
+    """Gives kernels a function that returns this int64 array, which must never be freed.
+
+    They find it by its name, since a cached kernel cannot hold an address.
+    """
+    binding.add_symbol(name, array.ctypes.data)
+    kind = types.Array(types.int64, array.ndim, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = builder.module.globals.get(name) or ir.GlobalVariable(
+            builder.module, ir.ArrayType(_WORD, array.size), name
+        )
+        shape, strides = (list(map(_WORD, numbers)) for numbers in (array.shape, array.strides))
+        found = context.make_array(kind)(context, builder)
+        data = builder.bitcast(first, _WORD.as_pointer())
+        context.populate_array(
+            found, data=data, shape=shape, strides=strides, itemsize=8, meminfo=None
+        )
+        return found._getvalue()
+
+    return intrinsic(lambda typing: (typing_signature(kind), emit))
 
 
 @intrinsic

@@ -5,8 +5,8 @@ from functools import partial, wraps
 from typing import Any
 
 import numpy as np
+from numba.extending import overload
 
-from edgesr_ros.core.arrays import Array
 from edgesr_ros.core.runtime.board import share_out
 from edgesr_ros.core.runtime.cache import KernelCache
 from edgesr_ros.core.runtime.jit import Kernel, inlined, kernel
@@ -20,6 +20,7 @@ def parallel(item: Kernel, *, allocates: bool = False) -> Kernel:
     """Turns `item(n, *arguments)` into a call `(count, *arguments)` that does it for each n.
 
     So where the definition takes an index, its caller passes the number of items.
+    A kernel may call it too, but an item may not.
     They run in any order, so no two may write to one place.
     """
     return _shared(inlined(item, allocates=allocates), item)
@@ -59,9 +60,10 @@ def elementwise(*dtypes: Any) -> Callable[[Kernel], Kernel]:
 def _shared(body: Kernel, item: Kernel) -> Kernel:
     """`item` names it, and its sources key the cache."""
 
-    def work(board: Array, threads: int, count: int, arguments: Any) -> bool:
+    def work(count: int, arguments: Any) -> None:
         function, address = as_task(body, arguments)
-        return share_out(board, threads, function, address, count)
+        if share_out(function, address, count):
+            raise MemoryError("A kernel found no memory.")  # they check nothing else
 
     # The name becomes a symbol, which must differ between kernels.
     work.__qualname__ = f"{item.__module__}.{item.__name__}"
@@ -70,7 +72,9 @@ def _shared(body: Kernel, item: Kernel) -> Kernel:
 
     @wraps(item)
     def run(count: int, *arguments: Any) -> None:
-        if compiled(TEAM.board(), TEAM.size, count, arguments):
-            raise MemoryError(f"{item.__name__} found no memory.")  # kernels check nothing else
+        TEAM.assemble()
+        compiled(count, arguments)
 
+    # Another kernel may call it too.
+    overload(run, strict=False)(lambda count, *given: lambda count, *given: compiled(count, given))
     return run

@@ -13,12 +13,8 @@ from typing import Any, cast
 
 import cv2
 import numba
-import numpy as np
 
-from edgesr_ros.core.arrays import Array
-from edgesr_ros.core.runtime.board import LOCK, ROW_LENGTH, help_out
-
-MOST_THREADS = 8  # a frame's kernels are too short to gain from more
+from edgesr_ros.core.runtime.board import BOARD, LOCK, MOST_THREADS, TASK, TEAM_SIZE, help_out
 
 _new_lock = ctypes.PYFUNCTYPE(ctypes.c_ssize_t)(("PyThread_allocate_lock", ctypes.pythonapi))
 
@@ -30,19 +26,20 @@ class _Team:
 
     def reset(self) -> None:
         """Forgets the threads, as a forked process must."""
-        self._board = np.zeros((MOST_THREADS + 1, ROW_LENGTH), np.int64)
-        self._spawning, self._spawned = Lock(), 1
+        BOARD.fill(0)
+        self._spawning, self._spawned, self._posted = Lock(), 1, 0
 
-    def board(self) -> Array:
-        """With a thread at each of `size` rows."""
-        if self._spawned < self.size:
-            with self._spawning:
-                # Here, as a fork while another thread compiles would leave Numba locked.
-                cast(Any, help_out).compile((numba.typeof(self._board), numba.intp))
-                for n in range(self._spawned, self.size):
-                    self._board[n, LOCK], self._spawned = _new_lock(), n + 1
-                    Thread(None, help_out, "edgesr kernels", (self._board, n), daemon=True).start()
-        return self._board
+    def assemble(self) -> None:
+        """Kernels keep to the threads that they had until this is called."""
+        if self._posted == self.size:
+            return
+        with self._spawning:
+            # Here, as a fork while another thread compiles would leave Numba locked.
+            cast(Any, help_out).compile((numba.intp,))
+            for n in range(self._spawned, self.size):
+                BOARD[n, LOCK], self._spawned = _new_lock(), n + 1
+                Thread(None, help_out, "edgesr kernels", (n,), daemon=True).start()
+            BOARD[TASK, TEAM_SIZE] = self._posted = self.size
 
 
 def _allowed_threads() -> int:

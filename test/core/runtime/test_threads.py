@@ -1,11 +1,13 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numba import njit
 
 from edgesr_ros.core.runtime.parallel import parallel, parallel_allocating
 
@@ -54,6 +56,18 @@ def _count(n, counts):
 def test_each_item_is_done_once(count):
     _count(count, counts := np.zeros(count + 3, np.int64))
     assert counts.tolist() == [1] * count + [0] * 3
+
+
+@njit
+def _count_twice(counts):
+    _count(len(counts), counts)
+    _count(len(counts) // 2, counts)
+
+
+def test_a_kernel_may_call_a_shared_one_while_other_threads_do():
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(_count_twice, all_counts := np.zeros((200, 5000), np.int64)))
+    assert (all_counts == [2] * 2500 + [1] * 2500).all()
 
 
 @parallel_allocating

@@ -10,7 +10,7 @@ from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.methods.attention import squash
 from edgesr_ros.core.methods.surfaces.grid import BLUE, GREEN, RED, RIM, TRUST, W, inner
 from edgesr_ros.core.methods.surfaces.network import FEATURES, LEAST_W, LEVELS
-from edgesr_ros.core.runtime.jit import inlined, single
+from edgesr_ros.core.runtime.jit import inlined, kernel, single
 from edgesr_ros.core.runtime.lanes import (
     LANES,
     Lanes,
@@ -47,15 +47,7 @@ def describe_levels(grid: Floats) -> Iterator[Array]:
     """int8 (rows, columns, FEATURES) for each level, the finest first."""
     (rows, columns), image = inner(grid).shape[1:], grid
     for level in range(LEVELS):
-        if level:
-            rows, columns, finer = rows // 2, columns // 2, image
-            image = rimmed(BLUE + 1, rows, columns, RIM)
-            _halve_row(rows, finer, columns, image)
-        details, totals = rimmed(COUNT + 1, rows, columns, RIM), np.empty((2, rows))
-        _find_detail(rows, image, details, totals)
-        logs, count = totals.sum(1).tolist()
-        features = np.empty((rows, columns, FEATURES), np.int8)
-        _describe_row(rows, image, details, logs / max(count, 1), features)
+        image, features = _describe_level(image, rows >> level, columns >> level, level > 0)
         yield features
 
 
@@ -67,6 +59,20 @@ def describe_sparse(grid: Floats) -> Iterator[Array]:
     )[1]
     inner(filled)[W] = np.append(np.float32(0), w[w > 0])[nearest]
     return describe_levels(filled)
+
+
+@kernel
+def _describe_level(given: Floats, rows: int, columns: int, halves: bool) -> tuple[Floats, Array]:
+    """Its image, and its features."""
+    image = given
+    if halves:
+        image = rimmed(BLUE + 1, rows, columns, RIM)
+        _halve_row(rows, given, columns, image)
+    details, totals = rimmed(COUNT + 1, rows, columns, RIM), np.empty((2, rows))
+    _find_detail(rows, image, details, totals)
+    features = np.empty((rows, columns, FEATURES), np.int8)
+    _describe_row(rows, image, details, totals[0].sum() / max(totals[1].sum(), 1), features)
+    return image, features
 
 
 @parallel

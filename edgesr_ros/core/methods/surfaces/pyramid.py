@@ -17,6 +17,7 @@ from edgesr_ros.core.methods.surfaces.network import (
     CONFIDENCE,
     FINE_KNEE,
     LEAST_W,
+    LEVELS,
     OWN,
     OWN_GAIN,
     PARENT_QUERY,
@@ -27,7 +28,7 @@ from edgesr_ros.core.methods.surfaces.network import (
     WORTH,
     ridge,
 )
-from edgesr_ros.core.runtime.jit import inlined, single, unsigned
+from edgesr_ros.core.runtime.jit import inlined, kernel, single, unsigned
 from edgesr_ros.core.runtime.lanes import (
     FIXED_STEP,
     LANES,
@@ -54,6 +55,8 @@ ACROSS, DOWN, OFFSET = _PLANE = X, Y, W
 KNOWN = TRUST  # above 0 if the node holds a sample
 _AROUND = np.argwhere(np.ones((3, 3))) - 1
 
+_RIDGES = np.array([ridge(level) for level in range(LEVELS)], np.float32)
+
 _new_taps, _new_logits = stack_allocator(16, CHANNELS), stack_allocator(16)
 _new_outputs = stack_allocator(3, LANES)
 
@@ -67,20 +70,28 @@ class _Nodes(NamedTuple):
     ridge: float
 
 
-def fit_surfaces(grid: Floats, outputs: list[Array]) -> Floats:
+@kernel
+def fit_surfaces(grid: Floats, outputs: tuple[Array, ...]) -> Floats:
     """`outputs` are (nodes, channels) in fixed point; the samples' come four by four."""
-    rows, columns = (n - 2 * RIM for n in grid.shape[1:])
+    rows, columns = grid.shape[1] - 2 * RIM, grid.shape[2] - 2 * RIM
     levels = [_Nodes(grid, outputs[0].reshape(-1, SAMPLE_OUTPUTS), rows, columns, True, single(0))]
     _start_row(rows, levels[0])
     for n in range(1, len(outputs)):
         shape = rows >> n, columns >> n
         levels.append(
-            _Nodes(rimmed(YW + 1, *shape, RIM), outputs[n], *shape, False, single(ridge(n)))
+            _Nodes(
+                rimmed(YW + 1, shape[0], shape[1], RIM),
+                outputs[n],
+                shape[0],
+                shape[1],
+                False,
+                _RIDGES[n],
+            )
         )
         _pool_row(rows >> n, levels[n - 1], levels[n])
     _fit_top_row(levels[-1].rows, levels[-1])
     result = np.empty((2, rows, columns), np.float32)
-    for n in reversed(range(len(levels) - 1)):
+    for n in range(len(levels) - 2, -1, -1):
         _blend_row(rows >> n, levels[n], levels[n + 1], result)
     return result
 

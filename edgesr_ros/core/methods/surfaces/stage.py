@@ -86,4 +86,4 @@ def _in_integers(network: Runtime, arrays: Iterator[Array]) -> Callable[[], list
     grid = next(arrays)
     by_node = (x.reshape(-1, x.shape[2]) for x in arrays)
     outputs = network(by_node, link_images(*inner(grid).shape[1:]))
-    return lambda: list(fit_surfaces(grid, outputs()))
+    return lambda: list(fit_surfaces(grid, tuple(outputs())))
