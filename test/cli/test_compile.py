@@ -15,7 +15,7 @@ kernels = [x for x in gc.get_objects() if type(x).__name__ == "CPUDispatcher"]
 inner = {name for kernel in kernels for name in kernel.py_func.__code__.co_names}
 main(["compile", "--device", "cpu"], standalone_mode=False)
 for kernel in kernels:
-    if isinstance(kernel._cache, KernelCache) and kernel.__name__ not in inner:
+    if isinstance(kernel._cache, KernelCache) and kernel._cache._name.split(".")[1] not in inner:
         assert kernel.overloads, f"edgesr compile misses {kernel._cache._name}"
 """
 
