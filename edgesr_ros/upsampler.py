@@ -75,7 +75,9 @@ class Upsampler:
 
     def continue_stream(self, other: "Upsampler") -> None:
         """Takes over what another has learnt of a stream, as when a setting changes."""
-        memory = other._memory._replace(alignment=other._memory.alignment._replace(status=None))
+        memory = other._memory._replace(
+            alignment=other._memory.alignment._replace(status=None, steady_looks=0)
+        )
         names = "method", "sensor", "output_scale", "depth_unit", "float_unit", "radial"
         if any(getattr(self.settings, name) != getattr(other.settings, name) for name in names):
             memory = memory._replace(history=None)  # its samples would not fit

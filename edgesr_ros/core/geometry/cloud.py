@@ -7,6 +7,7 @@ from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.geometry.camera import Camera
 from edgesr_ros.core.geometry.lens import rays
 from edgesr_ros.core.runtime.parallel import parallel
+from edgesr_ros.errors import InputError
 
 # The colour bytes are in the order of PointCloud2's packed `rgb` field.
 POINT = np.dtype(
@@ -39,6 +40,10 @@ def colored_points(depth: Floats, color: Bytes, camera: Camera) -> Array:
 
 
 def _points(depth: Floats, colors: Array, camera: Camera) -> Floats:
+    if depth.shape != camera.shape or (colors.size and colors.shape != depth.shape):
+        raise InputError(
+            "The depth, the colour and the camera differ in size; give those of one result."
+        )
     points = np.empty((*depth.shape, 4 if colors.size else 3), np.float32)
     depth = np.require(depth, np.float32, ["C", "W"])
     _fill_row(len(depth), depth, colors, rays(camera), points, points.view(np.uint32))

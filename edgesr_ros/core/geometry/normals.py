@@ -17,7 +17,7 @@ Vector = tuple[float, float, float]
 
 def surface_normals(points: Floats, edges: Bytes, focal: tuple[float, float]) -> Floats:
     """Unit vectors towards the camera; NaN where a pixel's surface has no width or no height."""
-    normals = np.empty_like(points)
+    normals, edges = np.empty_like(points), edges.reshape(points.shape[:2])  # or it raises
     _fill_row(len(points), points, edges, (single(focal[0]), single(focal[1])), normals)
     return normals
 

@@ -4,13 +4,14 @@ The rules are those of "CUDA Graphs" in torch's notes on CUDA semantics.
 """
 
 from collections.abc import Callable
+from functools import cache
 from threading import Lock
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-WARM_UP = 3  # calls in a row with the same shapes, in which the libraries choose their kernels
+WARM_UP = 3  # calls in a row with the same shapes, after which a graph is worth its capture
 MOST_GRAPHS = 3  # each keeps all of its memory
 
 Forward = Callable[..., list[Tensor]]
@@ -25,12 +26,25 @@ class Graph(NamedTuple):
     outputs: list[Tensor]
 
 
-def capture(stream: torch.cuda.Stream, forward: Forward, inputs: list[Tensor]) -> Graph:
-    """On the stream of the warm-up. Other threads may go on using the GPU meanwhile."""
-    graph = torch.cuda.CUDAGraph()
-    with _CAPTURING, torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
-        outputs = forward(*inputs)
+def capture(forward: Forward, inputs: list[Tensor]) -> Graph:
+    """Other threads may go on using the GPU meanwhile."""
+    graph, stream = torch.cuda.CUDAGraph(), _capture_stream(inputs[0].device)
+    with _CAPTURING:
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            forward(*inputs)  # the libraries keep some things for each stream
+        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+            outputs = forward(*inputs)
     return Graph(inputs, graph.replay, outputs)
+
+
+@cache
+def _capture_stream(device: torch.device) -> torch.cuda.Stream:
+    """One that nothing else uses, as freeing a pinned buffer puts an event on the buffer's stream.
+
+    torch hands streams out from a small pool for each priority, so it has another than the rest.
+    """
+    return torch.cuda.Stream(device, priority=-1)
 
 
 class Replayed:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 
 import torch
 from torch import Tensor
@@ -68,12 +67,12 @@ class Runner:
         self, module: torch.nn.Module, device: Device, precision: str, *, repeats: bool = False
     ) -> None:
         self._device = device
-        with device.on_stream():
+        with device.lock, device.on_stream():
             module.eval().to(device.place, device.dtype(precision))
             module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._forward: Callable[..., list[Tensor]] = module
         if device.stream and repeats:
-            self._forward = Replayed(module, partial(capture, device.stream))
+            self._forward = Replayed(module, capture)
 
     def __call__(
         self, arrays: Iterable[Array], links: Links | None = None

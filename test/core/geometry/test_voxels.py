@@ -1,10 +1,16 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgesr_ros import Camera
+from edgesr_ros import Camera, InputError
 from edgesr_ros.core.geometry.cloud import points_of
 from edgesr_ros.core.geometry.voxels import candidates_of, thinned
+
+
+def test_points_need_a_depth_of_the_cameras_size():
+    with pytest.raises(InputError, match="differ in size"):
+        points_of(np.ones((9, 9), np.float32), Camera(4, 4, np.eye(3)))
 
 
 @given(st.integers(0, 99), st.integers(1, 70), st.sampled_from([0, 0.01, 0.05, 0.5]), st.booleans())

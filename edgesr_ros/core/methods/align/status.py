@@ -11,7 +11,7 @@ class Alignment:
     degrees: float = 0.0  # and turned
     lasting_pixels: float = 0.0  # the part that stays from frame to frame: the calibration's error
     lasting_degrees: float = 0.0
-    is_measured: bool = False  # else the frame showed too little, and the last estimate was kept
+    is_measured: bool = False  # else the last look showed too little, and the estimate was kept
     is_lost: bool = False  # the misalignment is beyond reach, and the confidence is lowered
     is_color_stuck: bool = False  # the colour image repeats while the depth moves, and is not used
 

@@ -64,7 +64,10 @@ def store_square(typing: Any, image: Any, corner: Any, lanes: Any) -> Any:
 
 
 def _channels_at(builder: Any, image: Any, at: Any, count: int) -> list[Any]:
-    """Lanes of the `count` bytes, up to six, from each place on. Past the image they are 0."""
+    """Lanes of the `count` bytes, up to six, from each place on. Past the image they are 0.
+
+    Whole words are read, so an image of under eight bytes must lie in a block of at least that.
+    """
     size, whole = builder.trunc(image.nitems, INTEGERS.element), ir.IntType(32 if count < 5 else 64)
     last = broadcast(builder, builder.sub(size, size.type(whole.width // 8)))
     start = limited(builder, builder.select(builder.icmp_signed("<", at, last), at, last), ">", 0)

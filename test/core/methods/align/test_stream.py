@@ -84,6 +84,14 @@ def test_a_steady_calibration_gets_a_look_in_every_fourth_frame(stream, shot, lo
     assert (settled.pixels > 3) == bool(degrees)
 
 
+def test_a_stream_that_is_taken_over_while_steady_tells_its_alignment(shot):
+    first, second = Upsampler(device="cpu"), Upsampler(device="cpu", voxel_size=0.05)
+    for n in range(14):
+        first(shot.color ^ np.uint8(n % 2), shot.depth, shot.rig, n / 30)
+    second.continue_stream(first)
+    assert second(*shot[:3], 14 / 30).alignment.is_measured
+
+
 @pytest.mark.parametrize("steady", range(12, 16))
 def test_a_knock_between_two_looks_is_corrected_within_a_quarter_second(stream, steady):
     truth = ground_truth(BOXES, RIG, RIG.color.rectified())[0]
