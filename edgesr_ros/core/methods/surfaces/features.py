@@ -71,7 +71,10 @@ def _describe_level(given: Floats, rows: int, columns: int, halves: bool) -> tup
     details, totals = rimmed(COUNT + 1, rows, columns, RIM), np.empty((2, rows))
     _find_detail(rows, image, details, totals)
     features = np.empty((rows, columns, FEATURES), np.int8)
-    _describe_row(rows, image, details, totals[0].sum() / max(totals[1].sum(), 1), features)
+    logs = count = 0.0
+    for row in range(rows):  # an array's own sum would have Numba load SciPy, which takes 20 MB
+        logs, count = logs + totals[0, row], count + totals[1, row]
+    _describe_row(rows, image, details, logs / max(count, 1), features)
     return image, features
 
 
