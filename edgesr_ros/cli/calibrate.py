@@ -83,14 +83,12 @@ def calibrate(source: Path, out: Path, overwrite: bool, **options: Any) -> None:
 
 
 def _findings(estimate: "Estimate") -> str:
-    degrees, metres = estimate.change
+    (degrees, metres), (degrees_error, mm_error, ms_error) = estimate.change, estimate.errors
     offset = "The camera's motion does not tell the stamp offset; turn it to and fro for that."
     if estimate.stamp_offset is not None:
-        value, error = 1000 * estimate.stamp_offset, 1000 * estimate.seconds_error
-        offset = f"stamp_offset: {value:.1f} ± {error:.1f} ms"
+        offset = f"stamp_offset: {1000 * estimate.stamp_offset:.1f} ± {ms_error} ms"
     return (
         f"From {estimate.start} and {estimate.frames} frames, the transform changed by "
-        f"{degrees:.2f} ± {estimate.degrees_error:.2f} degrees and {1000 * metres:.1f} ± "
-        f"{1000 * estimate.metres_error:.1f} mm.\n"
+        f"{degrees:.2f} ± {degrees_error} degrees and {1000 * metres:.1f} ± {mm_error} mm.\n"
         f"extrinsic: {' '.join(f'{number:.5f}' for number in estimate.extrinsic)}\n{offset}"
     )

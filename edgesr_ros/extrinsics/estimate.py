@@ -28,6 +28,7 @@ LEAST_SUPPORT = 0.15  # unrelated images reach about half of it
 MOST_RIVALRY = 0.8  # of the solution's support
 # The largest standard errors of a result that is worth writing.
 WORST_DEGREES, WORST_METRES, WORST_SECONDS = 0.25, 0.007, 0.003
+ROUGH_SECONDS = 0.01  # and of an offset that is worth a second pass
 ROOM_DISTANCE = 3.0  # metres, up to which those hold
 SWEEP_ERROR = 0.6  # spacings, as on simulated rooms
 ADVICE = (
@@ -63,6 +64,13 @@ class Estimate:
         placement = replace(placement, poses=self.frame.poses or placement.poses)
         matrix = placement.extrinsic(self.depth_to_color)
         return *matrix[:3, 3].tolist(), *Rotation.from_matrix(matrix[:3, :3]).as_quat().tolist()
+
+    @property
+    def errors(self) -> tuple[str, str, str]:
+        """In degrees, millimetres and milliseconds. Rounded up, so that none reads as 0."""
+        degrees = math.ceil(100 * self.degrees_error) / 100
+        mm, ms = (math.ceil(1e4 * x) / 10 for x in (self.metres_error, self.seconds_error))
+        return f"{degrees:.2f}", f"{mm:.1f}", f"{ms:.1f}"
 
     @property
     def change(self) -> tuple[float, float]:
@@ -152,7 +160,7 @@ def _estimate(
         keyframes, key=lambda k: len(k.view.silhouettes.x) / (1 + 10 * np.linalg.norm(k.velocity))
     ).frame
     has_stamps = stamp_of(frame.pair.color) and stamp_of(frame.pair.depth)
-    is_timed = has_stamps and variances[DELAY] < WORST_SECONDS**2
+    is_timed = has_stamps and variances[DELAY] < ROUGH_SECONDS**2
     return Estimate(
         frame=frame,
         depth_to_color=as_matrix(solution.unknowns) @ frame.rig.depth_to_color,
@@ -190,7 +198,8 @@ def _checked(estimate: Estimate) -> Estimate:
     worst_metres = WORST_METRES * np.clip(estimate.distance / ROOM_DISTANCE, 1, 2)
     if estimate.degrees_error > WORST_DEGREES or estimate.metres_error > worst_metres:
         raise UndecidedError(
-            f"it leaves {estimate.degrees_error:.2f} degrees and "
-            f"{1000 * estimate.metres_error:.0f} mm open"
+            f"the standard errors are {estimate.degrees_error:.2f} degrees and "
+            f"{1000 * estimate.metres_error:.0f} mm"
         )
-    return estimate
+    is_timed = estimate.seconds_error < WORST_SECONDS
+    return estimate if is_timed else replace(estimate, stamp_offset=None)

@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 from edgesr_ros.bags.inputs import Inputs
 from edgesr_ros.core.arrays import Bytes
 from edgesr_ros.extrinsics.estimate import Estimate
-from edgesr_ros.files.presets import FILE_SETTINGS, FORMAT_VERSION
+from edgesr_ros.files.presets import CALIBRATED, FILE_SETTINGS, FORMAT_VERSION
 from edgesr_ros.messages.topics import info_beside, without_transport
 from edgesr_ros.settings import AlgorithmSettings, Settings
 from edgesr_ros.upsampler import Upsampler
@@ -35,10 +35,10 @@ def preset_text(estimate: Estimate, inputs: Inputs, kept: dict[str, Any]) -> byt
     document["extrinsic"] = [round(number, 6) for number in estimate.extrinsic]
     if estimate.stamp_offset is not None:
         document["stamp_offset"] = round(estimate.stamp_offset, 4)
-    text = io.BytesIO()
+    document[CALIBRATED] = True
+    text, (degrees, mm, _) = io.BytesIO(), estimate.errors
     text.write(
-        f"# By edgesr calibrate, to within {estimate.degrees_error:.2f} degrees and "
-        f"{1000 * estimate.metres_error:.1f} mm (standard errors).\n".encode()
+        f"# By edgesr calibrate, with standard errors of {degrees} degrees and {mm} mm.\n".encode()
     )
     yaml = YAML(typ="safe", pure=True)
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]

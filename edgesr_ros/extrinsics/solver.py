@@ -35,6 +35,7 @@ FINALISTS = 5
 SCALES = 3, 3, 2, 2, 1, 1  # of the vote's ticks, round by round
 GUESS_STEPS = 2.0  # of the vote's grid: how far a round's guesses may move a typical point
 FITS = 4
+BLOCKS = 6  # of consecutive keyframes, for the jackknife
 
 
 class Solution(NamedTuple):
@@ -77,7 +78,26 @@ def solve(
     best = max(solutions, key=lambda solution: solution.support)
     apart = [np.std(voters.jacobian @ (s.unknowns - best.unknowns)) for s in solutions]
     rivals = [s.support for s, far in zip(solutions, apart, strict=True) if far > 4 * voters.sigma]
-    return best._replace(rival=max(rivals, default=0))
+    covariance = best.covariance + _jackknife(keyframes, best.unknowns, prior)
+    return best._replace(covariance=covariance, rival=max(rivals, default=0))
+
+
+def _jackknife(keyframes: list[Keyframe], unknowns: Array, prior: Gaussian) -> Array:
+    """The covariance that shows when each part of the recording is left out in turn.
+
+    The fit's own takes the points' errors for independent. On real recordings its deviations are
+    three to fifteen times too small, because a view's silhouettes all err alike.
+    """
+    count, estimates = len(keyframes), []
+    if count < 2:
+        return np.zeros((len(unknowns),) * 2)
+    for block in np.array_split(np.arange(count), min(BLOCKS, count)):
+        rest = keyframes[: block[0]] + keyframes[block[-1] + 1 :]
+        matches, estimate = _matches(rest, unknowns, 1, None), unknowns
+        for _ in range(2 * FITS):
+            estimate = (prior + fit(matches, estimate, prior)).mean
+        estimates.append(estimate)
+    return (len(estimates) - 1) * np.cov(estimates, rowvar=False, bias=True)
 
 
 def _vote(

@@ -18,6 +18,7 @@ TOPICS = {
     "depth_info_topic": "depth/camera_info",
 }
 FRAMES = ("frame", "base_frame", "optical_root")  # for RViz and SLAM; the launch files read them
+CALIBRATED = "calibrated"  # `edgesr calibrate` sets it, and is then not advised again
 FILE_SETTINGS = ("color_info", "depth_info", "weights", "mask")
 _SWITCH_WORDS = {"yes": True, "on": True, "no": False, "off": False}
 
@@ -28,6 +29,7 @@ class Preset:
     topics: dict[str, tuple[str, ...]] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     frames: dict[str, Any] = field(default_factory=dict)  # by the names in FRAMES
+    is_calibrated: bool = False
 
 
 def config_folder() -> Path:
@@ -49,13 +51,15 @@ def read_preset(camera: str) -> Preset:
     document = read_yaml(path)
     try:
         _check_version(document.pop("version", FORMAT_VERSION))
+        is_calibrated = str(document.pop(CALIBRATED, "")).lower() in ("true", "yes", "on")
         topics = {n: _alternatives(n, topic) for n in TOPICS if (topic := document.pop(n, None))}
         settings = {n: _setting(n, value) for n, value in document.items() if n not in FRAMES}
         parse_settings(settings)
         settings |= {n: _located(settings[n], path) for n in FILE_SETTINGS if settings.get(n)}
     except InputError as error:
         raise InputError(f"In {path}: {error}") from error
-    return Preset(topics, settings, {name: document[name] for name in FRAMES if name in document})
+    frames = {name: document[name] for name in FRAMES if name in document}
+    return Preset(topics, settings, frames, is_calibrated)
 
 
 def named_file(name: str) -> Path | None:

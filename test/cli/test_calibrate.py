@@ -1,5 +1,7 @@
 """`edgesr calibrate` on bags of rendered rooms."""
 
+import re
+
 import cv2
 import numpy as np
 import pytest
@@ -60,6 +62,7 @@ def test_six_scenes_give_the_transform_from_the_identity(edgesr, tmp_path, scene
     said = edgesr("calibrate", bag_of(tmp_path / "bag", scenes, transform), "mine.yaml")
     preset = yaml.safe_load((tmp_path / "mine.yaml").read_text())
     assert_true_transform(preset)
+    assert preset["calibrated"] is True
     assert "From the identity" in said and "±" in said and "stamp_offset" not in preset
     assert (tmp_path / "mine.png").stat().st_size > 10_000
 
@@ -108,10 +111,20 @@ def test_a_moving_camera_gives_the_stamp_offset(edgesr, tmp_path):
     scene, skew, offset = room(1), 4_000_000, -0.045
     times = np.arange(36) * PERIOD / 1e9
     shots = [shot(scene, pose(t), pose(t + skew / 1e9 + offset)) for t in times]
-    edgesr("calibrate", bag_of(tmp_path / "bag", shots, skew=skew), "mine.yaml")
+    said = edgesr("calibrate", bag_of(tmp_path / "bag", shots, skew=skew), "mine.yaml")
+    found, error = map(float, re.search(r"stamp_offset: (\S+) ± (\S+) ms", said).groups())
+    assert error > 0 and abs(found - 1000 * offset) < 3 * error
     preset = yaml.safe_load((tmp_path / "mine.yaml").read_text())
     assert preset["stamp_offset"] == pytest.approx(offset, abs=0.003)
     assert_true_transform(preset)
+
+
+def test_a_recording_whose_parts_disagree_is_refused(edgesr, tmp_path):
+    """As under a loose mount, which the fit's own error does not show."""
+    turns = (rigid_transform((0, 0.3 * (-1) ** n, 0), (0, 0, 0)) for n in range(6))
+    loose = [shot(room(seed), np.eye(4), turn) for seed, turn in enumerate(turns)]
+    said = edgesr("calibrate", bag_of(tmp_path / "bag", loose, TRUTH), "mine.yaml", fails=True)
+    assert "standard error" in said
 
 
 @pytest.mark.parametrize("fault", ["wall", "dark", "unrelated", "one edge"])
