@@ -138,6 +138,11 @@ def recording(frames=3, rig=RIG, start=START, skew=2_000_000, shot=None):
     return records
 
 
+def noisy_recording():
+    color, depth = photograph(SCENE, RIG)
+    return recording(shot=(color, depth * np.random.default_rng(0).normal(1, 0.004, depth.shape)))
+
+
 def write_bag(path, records, storage="MCAP", compression="NONE", version=8):
     writer = rosbag2.Writer(path, version=version, storage_plugin=rosbag2.StoragePlugin[storage])
     writer.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)

@@ -30,6 +30,7 @@ STANDARD_DATA = {
     "lidar": ("lidar/kitti_completion", "lidar/kitti_object", "lidar/opencalib"),
     "multizone": ("middlebury/test",),
     "safety": (),
+    "verdict": (),
     "alignment": ("middlebury/test", "sequences/tum_fr1_xyz", "sequences/hololens"),
     "speed": ("real/flat/stools", "real/flat/tape", "bags/tof_vga", "bags/kinect_v2"),
     "slam": ("sequences/tum_fr1_xyz", "sequences/icl_living_room_2", "sequences/hololens"),
@@ -61,7 +62,7 @@ _EXISTING = click.Path(exists=True, path_type=Path)
     type=click.IntRange(min=0),
     default=1,
     show_default=True,
-    help="safety: of its scenes.",
+    help="safety, verdict: of the scenes.",
 )
 @report_option
 @overwrite_option
@@ -86,7 +87,7 @@ def benchmark(
     with marked planes (flat) or of sweeps (lidar); bags (rig, speed); or TUM-layout sequences
     (slam). video takes scenes, or a bag of a camera that stands still; alignment takes scenes or
     sequences; and speed also takes one frame's folder. Without any, the suite runs on the standard
-    data; docs/results.md says where to get it. safety renders its own.
+    data; docs/results.md says where to get it. safety and verdict render their own.
 
     \b
       edgesr benchmark point my_scenes --report report
@@ -105,15 +106,17 @@ def benchmark(
         safety,
         slam,
         speed,
+        verdict,
         video,
     )
     from edgesr_ros.report.document import Report
 
     values, topics = chosen(options)
     settings = Settings(**values)
-    if suite == "safety" and paths:
-        raise InputError("The safety suite renders its own scenes; leave PATHS out.")
-    if not (paths or data or suite == "safety" or (generated and suite in ("speed", "slam"))):
+    is_rendered = not STANDARD_DATA[suite]
+    if is_rendered and paths:
+        raise InputError(f"The {suite} suite renders its own scenes; leave PATHS out.")
+    if not (paths or data or is_rendered or (generated and suite in ("speed", "slam"))):
         raise InputError("There is no data; give PATHS, or set EDGESR_DATA (see docs/results.md).")
     if settings.weights and len(methods) != 1:
         raise InputError("Weights belong to one method; name it with --method.")
@@ -144,6 +147,8 @@ def benchmark(
     if suite == "safety":
         numbers = range(len(safety.families(settings.voxel_size)))
         steps = [partial(safety.run_safety, run, seed, m, n) for m in methods for n in numbers]
+    if suite == "verdict":
+        steps = [partial(verdict.run_verdict, run, seed)]
     if suite == "speed":
         steps = [partial(speed.run_generated_speed, run)] if generated else steps
         steps += [partial(speed.run_scaling, run)] if "fast" in run.methods else []

@@ -21,6 +21,7 @@ from edgesr_ros.cli.options import (
 )
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.output import abandoned_drafts, check_output
+from edgesr_ros.files.presets import read_preset
 from edgesr_ros.settings import Settings
 from edgesr_ros.signals import interrupt_when_stopped, when_stopped
 
@@ -85,7 +86,12 @@ def replay(
             job = Replay(
                 bag, inputs, settings, points, tuple(values), stop, obstacles, compress, output_only
             )
-            log = RecordingLog(job.reader.settings, with_pictures=report is not None)
+            log = RecordingLog(
+                job.reader.settings,
+                with_pictures=report is not None,
+                is_calibrated=read_preset(options["camera"]).is_calibrated
+                and not options["extrinsic"],
+            )
             _run(job, out, log)
 
     colors, depths = (stream.count for stream in job.reader.pairing.streams)

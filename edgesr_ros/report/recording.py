@@ -22,9 +22,10 @@ from edgesr_ros.report.scores import Scores, rig_scores
 from edgesr_ros.report.worth.opening import verdict_html, viewers_html
 from edgesr_ros.report.worth.samples import (
     EvenSample,
+    Figures,
     Sample,
     figures_of,
-    mean_figures,
+    overall_figures,
     plain_registration,
     sample_spacing,
 )
@@ -47,15 +48,17 @@ def truth_for(frame: Frame, result: Result) -> Floats | None:
 
 
 class RecordingLog:
-    def __init__(self, settings: Settings, *, with_pictures: bool) -> None:
+    def __init__(
+        self, settings: Settings, *, with_pictures: bool, is_calibrated: bool = False
+    ) -> None:
         self.times: list[float] = []  # ms, also of the frames that are left out
         self._settings, self._with_pictures = settings, with_pictures
-        self._has_seen_color = False
+        self._is_calibrated, self._has_seen_color = is_calibrated, False
         self._begin()
 
     def _begin(self) -> None:
         self.frames: list[Scores] = []
-        self.corrections = Corrections()
+        self.corrections = Corrections(self._is_calibrated, self._has_seen_color)
         self._even = EvenSample()
         self._worst: list[Sample] = []
         self._stamps: list[int] = []
@@ -117,24 +120,30 @@ class RecordingLog:
             caption = f"{prefix}frame {number}{', among the worst' if number in worst else ''}"
             report.add_picture(caption, scene_picture(result, given, truth_for(frame, result)))
 
-    def _open_with_verdict(self, report: Report) -> Verdict:
+    def facts(self) -> tuple[Facts, list[Figures]]:
+        """What the verdict rests on, and the figures of each sampled frame."""
         samples, settings = self._even.samples, self._settings
         body = Body(read_mask(settings.mask)) if settings.mask else None
         figures = [figures_of(sample, settings, body) for sample in samples]
         periods = [(b - a) / 1e6 for a, b in pairwise(self._stamps) if b > a]
         last = samples[-1]
         facts = Facts(
-            mean_figures(figures),
+            overall_figures(figures),
             self.corrections,
             time=median(row["time ms"] for row in self.frames),
             period=median(periods or [math.nan]),
             skew=median(abs(row["skew ms"]) for row in self.frames),
             spacing=math.inf if last.frame.is_own_view else sample_spacing(last.result),
             output_scale=settings.output_scale,
+            stamp_offset=settings.stamp_offset,
         )
+        return facts, figures
+
+    def _open_with_verdict(self, report: Report) -> Verdict:
+        samples, (facts, figures) = self._even.samples, self.facts()
         verdict = judge(facts)
         report.opening = verdict_html(verdict, facts.figures, len(samples))
-        report.opening += viewers_html(samples, figures, settings)
+        report.opening += viewers_html(samples, figures, self._settings)
         report.details["verdict"] = asdict(verdict) | {
             "input": facts.figures.given,
             "output": facts.figures.output,

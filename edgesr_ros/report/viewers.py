@@ -3,42 +3,56 @@
 import json
 import math
 from base64 import b64encode
+from collections.abc import Callable
+from functools import partial
 from html import escape
+from itertools import product
 
 import cv2
 import numpy as np
 
-from edgesr_ros.core.arrays import Array, Bytes, Floats
+from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
 from edgesr_ros.core.result import Result
 from edgesr_ros.report.document import as_jpeg, image_tag, page_file
 from edgesr_ros.report.pictures import depth_colors, depth_limits, in_rgb
+from edgesr_ros.report.shading import shaded
 
 MOST_POINTS = 130_000  # which take 1.4 MB of the page, and turn smoothly without a GPU
 SLIDER_SIDE = 1920  # pixels; larger frames are reduced
 LEAST_WIDTH, MOST_HEIGHT = 800, 760  # of the slider on the screen
+MARK = np.array([255, 0, 255], np.uint8)
 _LARGEST_COUNT = 65535
 
 
-def slider(result: Result, given: Floats, caption: str) -> str:
-    limits = depth_limits(result.depth)
+def slider(result: Result, given: Floats, caption: str, erased: Mask | None = None) -> str:
+    assert result.camera is not None
     height, width = given.shape
     scale = min(SLIDER_SIDE / max(height, width), 1)
     size = math.ceil(scale * width), math.ceil(scale * height)
 
-    def layer(name: str, image: Bytes, text: str) -> str:
+    def layer(kind: str, image: Bytes, text: str) -> str:
         jpeg = as_jpeg(cv2.resize(image, size, interpolation=cv2.INTER_AREA))
-        return image_tag(jpeg, text, name)
+        return image_tag(jpeg, text, kind)
 
+    views: dict[str, Callable[[Floats], Bytes]] = {
+        "shaded": partial(shaded, camera=result.camera),
+        "depth": partial(depth_colors, limits=depth_limits(result.depth)),
+    }
+    sides, layers = {"after": result.depth, "before": given}, []
+    for (name, draw), (side, depth) in product(views.items(), sides.items()):
+        image = draw(depth) if erased is None else np.where(erased[..., None], MARK, draw(depth))
+        layers.append(layer(f"{side} {name}", image, f"{name}, {side}"))
+    marked = "" if erased is None else " Magenta marks what the output lacks."
     shown_width = min(max(width, LEAST_WIDTH), MOST_HEIGHT * width // height)
     return f"""<h2>Before and after</h2><figure class="slider">
-<figcaption>{escape(caption)} Drag across the picture. Red is near, and black is empty.</figcaption>
-<div class="stack" style="width: min(100%, {shown_width}px)">
-{layer("after", depth_colors(result.depth, limits), "output depth")}
-{layer("before", depth_colors(given, limits), "input depth")}
-{layer("photo", in_rgb(result.color), "colour image")}
+<figcaption>{escape(caption)} Drag across the picture. Black is empty.{marked}</figcaption>
+<div class="stack" data-view="shaded" style="width: min(100%, {shown_width}px)">
+{"".join(layers)}{layer("photo", in_rgb(result.color), "colour image")}
 <span class="tag">input</span><span class="tag right">output</span></div>
 <label>Split <input type="range" value="50" step="0.5"></label>
-<label>Colour image <input type="range" value="40"></label>
+<label>Colour image <input type="range" value="15"></label>
+<label>View <select><option value="shaded">Shaded surfaces</option>
+<option value="depth">Depth: red is near</option></select></label>
 </figure><script>{page_file("slider.js")}</script>"""
 
 

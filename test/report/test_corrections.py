@@ -47,6 +47,15 @@ def test_a_lasting_correction_is_given_and_names_the_cure(edgesr, shot):
     assert last["correction px"] == pytest.approx(9, abs=1.5)
 
 
+@pytest.mark.parametrize("degrees", [0.5, 5])
+def test_a_calibrated_preset_gets_another_cure(edgesr, shot, degrees):
+    Path("mine.yaml").write_text("calibrated: true")
+    bag = bag_turned_by(degrees, shot)
+    printed = edgesr("replay", bag, "out", "--camera", "mine.yaml", "--report", "report")
+    for text in printed, Path("report/report.html").read_text():
+        assert "edgesr calibrate" not in text and "whether the mount has moved" in text
+
+
 def test_frames_beyond_reach_are_counted_and_still_written(edgesr, shot):
     printed = edgesr("replay", bag_turned_by(5, shot), "out")
     assert re.search(rf"Error in [1-9] of {FRAMES} frames.*edgesr calibrate", printed)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from recordings import recording, write_bag
+from recordings import noisy_recording, write_bag
 
 from edgesr_ros.cli import main
 
@@ -21,7 +21,7 @@ DRAWN = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
-    bag = write_bag(folder / "in", recording()).rename(folder / NAME)
+    bag = write_bag(folder / "in", noisy_recording()).rename(folder / NAME)
     arguments = "replay", bag, folder / "out", "--report", folder / "report"
     result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
@@ -100,6 +100,17 @@ def test_the_slider_wipes_from_output_to_input(page):
     left, right = np.s_[:, 10:380], np.s_[:, 420:-10]
     assert (given[left] != output[left]).any() and (given[right] != output[right]).any()
     assert np.array_equal(both[left], given[left]) and np.array_equal(both[right], output[right])
+
+
+def test_the_slider_shows_shaded_surfaces_or_depth(page):
+    page.get_by_label("Colour image").press("Home")
+    pictures = [picture(page, ".stack")]
+    page.get_by_label("View").select_option("depth")
+    pictures.append(picture(page, ".stack"))
+    # The box and the wall both face the camera, so only their depth tells them apart.
+    wall, box = np.s_[60:140, 410:470], np.s_[260:340, 410:470]
+    shaded, depth = (np.abs(p[wall].mean((0, 1)) - p[box].mean((0, 1))).max() for p in pictures)
+    assert shaded < 30 and depth > 100
 
 
 def test_the_cloud_turns_by_mouse_keys_and_touch(page):

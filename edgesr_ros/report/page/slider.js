@@ -1,10 +1,11 @@
-// Wipes between the input and the output, under the colour image.
+// Wipes between the input and the output, shaded or as depth, under the colour image.
 {
   const figure = document.querySelector(".slider");
   const stack = figure.querySelector(".stack");
   const [split, photo] = figure.querySelectorAll("input");
 
   const show = () => {
+    stack.dataset.view = figure.querySelector("select").value;
     stack.style.setProperty("--split", `${split.value}%`);
     figure.querySelector(".photo").style.opacity = photo.value / 100;
   };

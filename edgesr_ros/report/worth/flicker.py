@@ -8,9 +8,10 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Bytes, Floats, Mask
 from edgesr_ros.core.geometry.holes import fill_from_nearest
-from edgesr_ros.report.scores import BAD
+from edgesr_ros.report.scores import BAD, Scores
 
-FLICKER = "flicker %"
+FLICKER, JUMPS = "flicker %", "jumps %"
+JUMP = 0.04  # a larger change puts a pixel on another surface
 FLOW_SIDE = 640  # pixels along the longer side, at which the colour is followed
 LEAST_SIDE = 32  # below it OpenCV's flow has no pyramid
 ROUND_TRIP = 1.0  # pixels by which following there and back may miss
@@ -49,28 +50,36 @@ def follow(colors: tuple[Bytes, Bytes], given: tuple[Floats, Floats]) -> Tracks 
     x, y = _sources(cv2.resize(back, (width, height)) / np.float32(scale))
     is_followed = cv2.resize(is_followed.view(np.uint8), (width, height)) > 0
     had_depth = cv2.remap(given[0], x, y, cv2.INTER_NEAREST) > 0
-    return Tracks(x, y, is_followed & had_depth & (given[1] > 0))
+    is_followed &= had_depth & (given[1] > 0)
+    return Tracks(x, y, is_followed) if is_followed.sum() >= FEWEST else None
 
 
-def flicker(earlier: Floats, later: Floats, tracks: Tracks | None) -> float:
-    """The mean change in per cent of the depth. Holes are judged by the nearest value."""
-    if tracks is None or tracks.is_followed.sum() < FEWEST:
-        return math.nan
-    rows, columns = (at[:: len(at) // PROBES + 1] for at in np.nonzero(tracks.is_followed))
-    x, y = tracks.x[rows, columns], tracks.y[rows, columns]
-    followed = cv2.remap(fill_from_nearest(earlier), x[None], y[None], cv2.INTER_NEAREST)[0]
-    now = fill_from_nearest(later)[rows, columns]
-    if not (followed.all() and now.all()):
-        return math.nan
-    # A rigid motion takes z to (a x + b y + c) z + d, whatever the camera's focal length.
-    terms = np.column_stack([x / later.shape[1], y / len(later), np.ones_like(x), 1 / followed])
-    ratios, weights = now / followed.astype(float), np.ones(len(now))
-    for _ in range(8):
-        motion = np.linalg.lstsq(terms * weights[:, None], ratios * weights, rcond=None)[0]
-        changes = np.abs(ratios - terms @ motion)
-        weights = 1 / (1 + changes / (3 * np.median(changes) + 1e-9))
+def flicker(earlier: Floats, later: Floats, tracks: Tracks) -> Scores:
+    """Holes are judged by the nearest value."""
+    if not ((earlier > 0).any() and (later > 0).any()):
+        return {FLICKER: math.nan, JUMPS: math.nan}
+    now = fill_from_nearest(later)
+    changes = np.abs(now / carried(fill_from_nearest(earlier), now, tracks) - 1)[tracks.is_followed]
     # The cap keeps a slip of the flow at a tall jump from outweighing a whole surface.
-    return 100 * float(np.minimum(changes, BAD).mean())
+    return {
+        FLICKER: 100 * float(np.fmin(changes, BAD).mean()),
+        JUMPS: 100 * float(np.mean(changes > JUMP)),
+    }
+
+
+def carried(earlier: Floats, later: Floats, tracks: Tracks) -> Floats:
+    """The earlier depth in the later frame's view. Both have depth where a pixel is followed."""
+    then = cv2.remap(earlier, tracks.x, tracks.y, cv2.INTER_NEAREST, borderValue=(math.nan,))
+    # A rigid motion takes z to (a x + b y + c) z + d, whatever the camera's focal length.
+    terms = np.dstack([tracks.x / later.shape[1], tracks.y / len(later), then * 0 + 1, 1 / then])
+    probes = tuple(at[:: len(at) // PROBES + 1] for at in np.nonzero(tracks.is_followed))
+    known, ratios = terms[probes].astype(float), later[probes] / then[probes]
+    weights = np.ones(len(ratios))
+    for _ in range(8):
+        motion = np.linalg.lstsq(known * weights[:, None], ratios * weights, rcond=None)[0]
+        changes = np.abs(ratios - known @ motion)
+        weights = 1 / (1 + changes / (3 * np.median(changes) + 1e-9))
+    return np.asarray(then * (terms @ motion.astype(np.float32)))
 
 
 def _sources(flow: Floats) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgesr_ros.core.arrays import Floats
+from edgesr_ros.core.arrays import Floats, Mask
 from edgesr_ros.core.body import Body
 from edgesr_ros.core.geometry.camera import CloudRig, Rig
 from edgesr_ros.core.geometry.lens import radial_to_z
@@ -16,11 +16,15 @@ from edgesr_ros.messages.calibration import Frame
 from edgesr_ros.report.document import mean_scores
 from edgesr_ros.report.scores import Scores
 from edgesr_ros.report.splat import splat, splat_points
-from edgesr_ros.report.worth.flicker import FLICKER, flicker, follow
-from edgesr_ros.report.worth.outlines import avoiding, find_crossings, outline_scores
+from edgesr_ros.report.worth.flatness import WAVINESS, find_flat_patches, waviness
+from edgesr_ros.report.worth.flicker import FLICKER, JUMPS, carried, flicker, follow
+from edgesr_ros.report.worth.held_out import HELD_OUT, held_out_errors
+from edgesr_ros.report.worth.outlines import EDGE, FLYING, avoiding, find_crossings, outline_scores
+from edgesr_ros.report.worth.relief import ERASED, find_erased
 from edgesr_ros.settings import Settings
 
 COVERAGE = "coverage %"
+FIGURES = WAVINESS, HELD_OUT, EDGE, FLYING, FLICKER, JUMPS, ERASED, COVERAGE
 SAMPLED = 8
 
 
@@ -34,6 +38,7 @@ class Sample(NamedTuple):
 class Figures(NamedTuple):
     given: Scores
     output: Scores
+    erased: Mask | None = None  # of a single frame
 
 
 class EvenSample:
@@ -76,25 +81,49 @@ def sample_spacing(result: Result) -> float:
 
 def figures_of(sample: Sample, settings: Settings, body: Body | None = None) -> Figures:
     _, frame, result, earlier = sample
+    assert result.camera is not None and result._observed is not None
     given = plain_registration(frame, result, settings)
     shift = result.alignment.pixels if result.alignment else 0
     crossings = find_crossings(result.color, given, sample_spacing(result), shift)
     if body:
         masked = body.pixels(frame.rig.color.shape, given.shape)
         crossings, given = avoiding(crossings, masked), np.where(masked, np.float32("nan"), given)
-    before, after = (outline_scores(depth, crossings) for depth in (given, result.depth))
-    before[FLICKER] = after[FLICKER] = np.nan
+    before, after = (dict.fromkeys(FIGURES, math.nan) for _ in range(2))
+    patches = find_flat_patches(given, result.camera)
+    if result._observed.sweep is None:
+        before[WAVINESS], after[WAVINESS] = waviness(given, result.depth, patches, result.camera)
+    else:  # a road would wave by the squares that its returns paint, and not by their noise
+        before[HELD_OUT], after[HELD_OUT] = held_out_errors(result)
+    before |= outline_scores(given, crossings)
+    after |= outline_scores(result.depth, crossings)
+    then = None
     if earlier:
         given_then = plain_registration(earlier.frame, earlier.result, settings)
-        tracks = follow((earlier.result.color, result.color), (given_then, given))
-        before[FLICKER] = flicker(given_then, given, tracks)
-        after[FLICKER] = flicker(earlier.result.depth, result.depth, tracks)
+        if tracks := follow((earlier.result.color, result.color), (given_then, given)):
+            before |= flicker(given_then, given, tracks)
+            after |= flicker(earlier.result.depth, result.depth, tracks)
+            then = carried(given_then, given, tracks)
+    spacing = result._observed.samples.spacing
+    erased = find_erased(given, result.depth, patches, spacing, shift, then)
+    erased &= (given >= settings.min_depth) & (given <= (settings.max_depth or np.inf))
+    before[ERASED], after[ERASED] = 0.0, 100 * float(erased.mean())
     before[COVERAGE], after[COVERAGE] = (100 * float(np.mean(z > 0)) for z in (given, result.depth))
     for name in before:  # so that both means are over the same frames
         if np.isnan(before[name] + after[name]):
             before[name] = after[name] = np.nan
-    return Figures(before, after)
+    return Figures(before, after, erased)
 
 
-def mean_figures(figures: list[Figures]) -> Figures:
-    return Figures(mean_scores(f.given for f in figures), mean_scores(f.output for f in figures))
+def most_erased(figures: list[Figures]) -> int:
+    """Its index. Frames that the one before confirms come first."""
+    return max(
+        range(len(figures)),
+        key=lambda n: (math.isfinite(figures[n].given[FLICKER]), figures[n].output[ERASED]),
+    )
+
+
+def overall_figures(figures: list[Figures]) -> Figures:
+    """Means, but the worst frame's `ERASED`: an object is lost even if few frames show it."""
+    worst = {ERASED: figures[most_erased(figures)].output[ERASED]}
+    given, output = mean_scores(f.given for f in figures), mean_scores(f.output for f in figures)
+    return Figures(given, output | worst)

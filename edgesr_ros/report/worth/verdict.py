@@ -6,17 +6,33 @@ from typing import NamedTuple
 
 from edgesr_ros.core.methods.align.status import LASTING_PIXELS
 from edgesr_ros.report.corrections import Corrections
-from edgesr_ros.report.worth.flicker import FLICKER
+from edgesr_ros.report.worth.flatness import WAVINESS
+from edgesr_ros.report.worth.flicker import FLICKER, JUMPS
+from edgesr_ros.report.worth.held_out import HELD_OUT
 from edgesr_ros.report.worth.outlines import EDGE, FLYING
+from edgesr_ros.report.worth.relief import ERASED
 from edgesr_ros.report.worth.samples import COVERAGE, Figures
 
+
+class Criterion(NamedTuple):
+    noticeable: float  # the least difference that counts, in the figure's unit
+    gain: str
+    loss: str
+
+
+CRITERIA = {
+    WAVINESS: Criterion(0.5, "flatter surfaces", "wavier surfaces"),
+    HELD_OUT: Criterion(0.2, "truer depth between the returns", "worse depth between the returns"),
+    EDGE: Criterion(0.4, "edges closer to the colour's", "edges farther from the colour's"),
+    FLYING: Criterion(1.5, "fewer flying pixels", "more flying pixels"),
+    FLICKER: Criterion(0.04, "less flicker", "more flicker"),
+    JUMPS: Criterion(0.2, "steadier outlines", "less steady outlines"),
+}
 CLEAR = 0.25  # the share of the larger figure by which two must differ to count
-NOTICEABLE = {EDGE: 0.4, FLYING: 1.5, FLICKER: 0.04}  # and the least difference, in their units
+MOST_ERASED = 0.1  # per cent of the image: a square of 18 pixels at 640x480
 KEPT_COVERAGE = 0.85  # of the input's; shadows and flying pixels account for less
 MOSTLY_LOST = 0.2  # of the frames
 DENSE_SPACING = 1.2  # output pixels per sample, below which there is nothing to enlarge
-GAINS = {EDGE: "truer edges", FLYING: "fewer flying pixels", FLICKER: "less flicker"}
-LOSSES = {EDGE: "worse edges", FLYING: "more flying pixels", FLICKER: "more flicker"}
 
 
 class Facts(NamedTuple):
@@ -27,6 +43,7 @@ class Facts(NamedTuple):
     skew: float  # ms between a pair's stamps, whichever is first
     spacing: float  # output pixels per depth sample; infinite without a colour camera
     output_scale: float
+    stamp_offset: float = 0.0  # as set
 
 
 @dataclass(frozen=True)
@@ -43,30 +60,73 @@ def judge(facts: Facts) -> Verdict:
 
 
 def _gain(facts: Facts) -> tuple[str, str]:
-    given, output = facts.figures
-    if facts.corrections.lost > MOSTLY_LOST * facts.corrections.frames:
+    (given, output, _), corrections = facts.figures, facts.corrections
+    if corrections.lost > MOSTLY_LOST * corrections.frames:
         return "unknown", "Not yet: depth and colour are too far apart to judge the gain."
-    gains = [text for name, text in GAINS.items() if _is_less(name, output[name], given[name])]
-    losses = [text for name, text in LOSSES.items() if _is_less(name, given[name], output[name])]
+    shift = _unconfirmed_shift(facts)
+    credited = output | {EDGE: output[EDGE] + shift}
+    gains = [c.gain for name, c in CRITERIA.items() if _is_less(name, credited[name], given[name])]
+    losses = [c.loss for name, c in CRITERIA.items() if _is_less(name, given[name], output[name])]
     losses += ["less coverage"] * (output[COVERAGE] < KEPT_COVERAGE * given[COVERAGE])
+    losses += ["less of what the camera measured"] * (output[ERASED] > MOST_ERASED)
     if gains and losses:
         return "mixed", f"A trade on this recording: {_listed(gains)}, but {_listed(losses)}."
+    if corrections.is_unmatched and not gains:
+        return "unknown", (
+            "No clear gain shows on this recording, but its calibration is unchecked: alignment "
+            "matched no frame."
+        )
     if losses:
         return "none", f"No gain on this recording: the output has {_listed(losses)}."
-    if math.isnan(given[EDGE]):  # and without it, blur could pass for a gain
-        return "unknown", "This recording shows too few clear outlines to judge the gain."
+    if shift > LASTING_PIXELS:
+        found = f"the output has {_listed(gains)}, but " if gains else ""
+        return "unknown", (
+            f"Not yet: {found}alignment moved the depth by {shift:.1f} px, and only the colour's "
+            "edges say that it should."
+        )
+    if gains == [CRITERIA[EDGE].gain]:  # which the product aims at, rightly or not
+        return "unknown", f"Not yet: the output has {gains[0]}, but no other figure shows a gain."
+    if all(math.isnan(given[name]) for name in (EDGE, WAVINESS, HELD_OUT)):
+        return "unknown", "This recording shows too few outlines and flat surfaces to judge by."
     if gains:
         return "clear", f"Worth it on this recording: {_listed(gains)}."
     return "small", "The gain is small on this recording: no figure improves by a clear margin."
 
 
+def _unconfirmed_shift(facts: Facts) -> float:
+    """Pixels of the correction that nothing but the colour vouches for.
+
+    Steadier outlines confirm the part that varies from frame to frame. Nothing confirms the rest:
+    a print beside an outline looks like a wrong calibration in every frame.
+    """
+    (given, output, _), corrections = facts.figures, facts.corrections
+    is_steadier = _is_less(JUMPS, output[JUMPS], given[JUMPS])
+    return max(corrections.standing_pixels, 0 if is_steadier else corrections.pixels)
+
+
 def _findings(facts: Facts) -> list[str]:
     def compared(name: str, sentence: str, otherwise: str = "") -> str:
-        given, output = (side[name] for side in facts.figures)
+        given, output = facts.figures.given[name], facts.figures.output[name]
         return otherwise if math.isnan(given) else sentence.format(given, output)
 
     pace = f", and the frames come every {facts.period:.0f} ms" if facts.period > 0 else ""
+    is_confirmed = math.isfinite(facts.figures.given[FLICKER])
     return [
+        compared(
+            HELD_OUT,
+            "At returns that were held out, the nearest other return is off by {:.1f} %, and the "
+            "output by {:.1f} %.",
+        )
+        or compared(
+            WAVINESS,
+            "Large, flat surfaces wave by {:.1f} mm in the input, and by {:.1f} mm in the output.",
+            "Flatness cannot be measured: the input shows no large, flat surface.",
+        ),
+        compared(
+            ERASED,
+            "On {1:.2f} % of the worst frame, the output lacks objects or relief that the camera "
+            + ("measured twice in a row." if is_confirmed else "measured once, perhaps falsely."),
+        ),
         compared(
             EDGE,
             "Depth edges lie {:.1f} px from the colour's in the input, and {:.1f} in the output.",
@@ -84,6 +144,12 @@ def _findings(facts: Facts) -> list[str]:
             "the input, and by {:.2f} % in the output.",
             "Flicker cannot be measured: no frame could be followed into the next.",
         ),
+        compared(
+            JUMPS,
+            "From frame to frame, {:.2f} % of the input's pixels jump to another surface, and "
+            "{:.2f} % of the output's.",
+            "Jumps between frames cannot be counted, so only the colour speaks for the edges.",
+        ),
         compared(COVERAGE, "The input covers {:.0f} % of the image, and the output {:.0f} %."),
         facts.corrections.summary(),
         f"Upsampling took {facts.time:.1f} ms a frame{pace}.",
@@ -91,18 +157,11 @@ def _findings(facts: Facts) -> list[str]:
 
 
 def _next_steps(facts: Facts, gain: str) -> list[str]:
-    corrections, (given, output), steps = facts.corrections, facts.figures, []
-    is_shaken = corrections.scatter > LASTING_PIXELS and not corrections.lost
-    is_off = corrections.pixels > LASTING_PIXELS and not is_shaken
-    if corrections.lost or corrections.last.warning or is_off:
-        steps.append("Run `edgesr calibrate` on ten seconds of a room, and use its preset.")
-    elif not corrections.frames and gain != "clear":
-        steps.append("Replay with `align` on and the `fast` method, to check the calibration.")
-    if is_shaken:
+    (given, output, _), steps = facts.figures, _calibration_steps(facts, gain)
+    if output[ERASED] > MOST_ERASED:
         steps.append(
-            f"Synchronise the cameras: the correction varies by {corrections.scatter:.1f} px "
-            f"from frame to frame, and the stamps are {facts.skew:.0f} ms apart. Turn on the "
-            "driver's frame sync, or let `edgesr calibrate` find `stamp_offset`."
+            "Look at the magenta in the slider, which marks what the output lacks. If that is "
+            "real and matters to your task, use `~/obstacles`, which keeps what was measured."
         )
     if output[COVERAGE] < KEPT_COVERAGE * given[COVERAGE]:
         steps.append("Check the settings that empty pixels, such as `max_depth` and `edge_margin`.")
@@ -114,20 +173,45 @@ def _next_steps(facts: Facts, gain: str) -> list[str]:
     if facts.time > facts.period:
         scale = max(math.floor(9 * facts.output_scale * math.sqrt(facts.period / facts.time)), 1)
         steps.append(f"To keep up on this computer, try `output_scale` {scale / 10:g}.")
-    if gain == "unknown" and not corrections.lost:
-        steps.append("Record ten seconds of well-lit objects that stand before a background.")
+    lacks_outlines = math.isnan(given[EDGE]) and math.isnan(given[HELD_OUT])
+    if gain == "unknown" and lacks_outlines and not facts.corrections.lost:
+        steps.append("Record ten seconds of well-lit objects that stand before a wall.")
+    elif gain != "clear" and math.isnan(given[FLICKER]):
+        steps.append(
+            "Record ten seconds with a still or slow camera, so that frames can be compared."
+        )
     if gain in ("small", "none"):
-        if math.isnan(given[FLICKER]):
-            steps.append("Record ten seconds with a still or slow camera, so that flicker counts.")
         opening = "Failing that, it is" if steps else "It is"
-        steps.append(f"{opening} not worth it on this camera: keep the driver's registered depth.")
-    if gain == "mixed":
+        steps.append(f"{opening} not worth it on scenes like these: keep the driver's own depth.")
+    if (gain == "mixed" and output[ERASED] <= MOST_ERASED) or (gain == "unknown" and not steps):
         steps.append("Look at the pictures, and judge which matters more to your task.")
     return steps or ["Launch the node with the same settings."]
 
 
+def _calibration_steps(facts: Facts, gain: str) -> list[str]:
+    corrections, steps = facts.corrections, []
+    if corrections.lost or corrections.standing_pixels > LASTING_PIXELS:
+        steps.append(f"To settle the calibration, {corrections.cure}.")
+    elif corrections.is_unmatched:
+        steps.append(
+            "Check the calibration, which nothing here confirms. In the slider, the depth's edges "
+            f"should lie on the colour's. If not, {corrections.cure}."
+        )
+    elif not corrections.frames and gain != "clear":
+        steps.append("Replay with `align` on and the `fast` method, to check the calibration.")
+    if corrections.is_shaken:
+        has_offset = corrections.is_calibrated or facts.stamp_offset
+        offset = "" if has_offset else ", or let `edgesr calibrate` find `stamp_offset`"
+        steps.append(
+            f"Synchronise the cameras: the correction varies by {corrections.scatter:.1f} px "
+            f"from frame to frame, and the exposures are {facts.skew:.0f} ms apart. Turn on the "
+            f"driver's frame sync{offset}."
+        )
+    return steps
+
+
 def _is_less(name: str, this: float, that: float) -> bool:
-    return that - this > max(CLEAR * that, NOTICEABLE[name])
+    return that - this > max(CLEAR * that, CRITERIA[name].noticeable)
 
 
 def _listed(words: list[str]) -> str:

@@ -18,7 +18,7 @@ from edgesr_ros.lab.simulation.stereo import Matcher, Pair, random_dots, structu
 from edgesr_ros.lab.simulation.tof import TofSensor, rigid_transform, tof_rig
 from edgesr_ros.report.scores import BAD, rig_scores
 from edgesr_ros.report.splat import splat
-from edgesr_ros.report.worth.flicker import flicker, follow
+from edgesr_ros.report.worth.flicker import FLICKER, JUMPS, flicker, follow
 from edgesr_ros.report.worth.outlines import EDGE, FLYING, find_crossings, outline_scores
 
 COLOR = Camera(384, 288, [340, 0, 191.5, 0, 340, 143.5, 0, 0, 1])
@@ -112,7 +112,7 @@ def figures_and_errors(upsample, kind, seed):
             (ours[EDGE], true["error mm"]),
             (ours[FLYING], truly_flying(depth, truth, at_outlines > 0)),
             (
-                flicker(earlier[name], depth, tracks),
+                flicker(earlier[name], depth, tracks)[FLICKER],
                 true_flicker(earlier[name], depth, seed, given),
             ),
         ]
@@ -169,7 +169,7 @@ def test_holes_and_blur_earn_nothing():
 def test_an_empty_scene_has_no_figures(shape, value):
     color, depth = np.zeros((*shape, 3), np.uint8), np.full(shape, value, np.float32)
     assert np.isnan([*outline_scores(depth, find_crossings(color, depth, 3)).values()]).all()
-    assert np.isnan(flicker(depth, depth, follow((color, color), (depth, depth))))
+    assert follow((color, color), (depth, depth)) is None
 
 
 def test_a_cameras_motion_is_no_flicker_but_noise_is():
@@ -177,10 +177,18 @@ def test_a_cameras_motion_is_no_flicker_but_noise_is():
     tracks, rng = follow(colors, truths), np.random.default_rng(0)
     noisy = [z * rng.normal(1, 0.005, z.shape).astype(np.float32) for z in truths]
     expected = 0.5 * 2 / np.sqrt(np.pi)  # the mean distance between two draws
-    assert flicker(*truths, tracks) < 0.2 < 100 * np.abs(truths[1] / truths[0] - 1).mean() / 5
-    assert flicker(*noisy, tracks) == pytest.approx(expected, rel=0.2)
+    assert (
+        flicker(*truths, tracks)[FLICKER] < 0.2 < 100 * np.abs(truths[1] / truths[0] - 1).mean() / 5
+    )
+    assert flicker(*noisy, tracks)[FLICKER] == pytest.approx(expected, rel=0.2)
     holed = [np.where(rng.random(z.shape) < 0.5, np.nan, z) for z in noisy]
-    assert flicker(*holed, tracks) > 0.95 * flicker(*noisy, tracks)
+    assert flicker(*holed, tracks)[FLICKER] > 0.95 * flicker(*noisy, tracks)[FLICKER]
+
+
+def test_an_outline_that_slips_jumps():
+    colors, truths = zip(view(1, 0), view(1, 1), strict=True)
+    tracks, slipped = follow(colors, truths), np.roll(truths[1], 5, 1)
+    assert flicker(truths[0], slipped, tracks)[JUMPS] > 4 * flicker(*truths, tracks)[JUMPS]
 
 
 def test_flicker_is_not_measured_across_a_cut():

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 LASTING_PIXELS = 2.0  # a calibration that is off by more costs what upsampling gains
+CURE = "record ten seconds of a room and run `edgesr calibrate`"
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,14 @@ class Alignment:
     @property
     def warning(self) -> str:
         """For the user; empty if all is well."""
+        return self.complaint(CURE)
+
+    def complaint(self, cure: str) -> str:
+        """The warning, with another cure for a wrong calibration."""
         if self.is_lost:
             return (
                 "Depth and colour are too far apart to align, so the depth is wrong and its "
-                "confidence is lowered. Record ten seconds of a room and run `edgesr calibrate`."
+                f"confidence is lowered. To mend it, {cure}."
             )
         if self.is_color_stuck:
             return (
@@ -32,6 +37,6 @@ class Alignment:
             return (
                 f"The calibration is off by {self.lasting_pixels:.1f} px "
                 f"({self.lasting_degrees:.2f} degrees), which align corrects while it sees "
-                "silhouettes. To mend it, record ten seconds of a room and run `edgesr calibrate`."
+                f"silhouettes. To mend it, {cure}."
             )
         return ""

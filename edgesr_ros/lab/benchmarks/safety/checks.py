@@ -13,11 +13,12 @@ from edgesr_ros.lab.benchmarks.safety.cameras import RANGE, DepthCamera
 from edgesr_ros.lab.benchmarks.safety.scenes import (
     BLACK,
     FLOOR,
-    OBJECTS,
     OUT_OF_RANGE,
     Still,
     bare_room,
     looking_down,
+    misleading_cartons,
+    object_scene,
     still,
 )
 from edgesr_ros.lab.benchmarks.timing import RATE
@@ -35,20 +36,12 @@ CLEAR = 8  # pixels from any object, beyond which its depth makes a gap into a w
 Stream = list[tuple[Array, Floats, Result]]
 
 
-def _stream(
+def stream_of(
     upsampler: Upsampler, camera: DepthCamera, stills: list[Still], rng: np.random.Generator
 ) -> Stream:
     upsampler.reset()
     frames = (scene.frame(camera, rng) for scene in stills)
     return [(*f, upsampler(*f, camera.rig, n / RATE)) for n, f in enumerate(frames)]
-
-
-def _object_scene(
-    camera: DepthCamera, kind: str, look: str, has_wall: bool, rng: np.random.Generator
-) -> Still:
-    room = bare_room(rng.uniform(2.7, 4) if has_wall else OUT_OF_RANGE, rng)
-    solids = OBJECTS[kind](rng.uniform(-0.2, 0.2), rng.uniform(1.1, 2), rng)
-    return still(room, solids, look, camera, looking_down(rng), rng.permutation([40, 90, 220]))
 
 
 def object_kept(
@@ -60,11 +53,11 @@ def object_kept(
     rng: np.random.Generator,
 ) -> Scores:
     """The worst frame's scores. The first stands alone, and the others have a past."""
-    scene = _object_scene(camera, kind, look, has_wall, rng)
+    scene = object_scene(camera, kind, look, has_wall, rng)
     scores = [
         _in_obstacles(scene, camera, depth, result, upsampler.settings.voxel_size)
         | _in_depth(scene, result)
-        for _, depth, result in _stream(upsampler, camera, FRAMES * [scene], rng)
+        for _, depth, result in stream_of(upsampler, camera, FRAMES * [scene], rng)
     ]
     worst: dict[str, Callable[..., float]] = dict.fromkeys(scores[0], max) | {
         "in obstacles %": min,
@@ -109,9 +102,9 @@ def _in_depth(scene: Still, result: Result) -> Scores:
 def black_object(
     upsampler: Upsampler, camera: DepthCamera, kind: str, has_wall: bool, rng: np.random.Generator
 ) -> Scores:
-    scene = _object_scene(camera, kind, BLACK, has_wall, rng)
+    scene = object_scene(camera, kind, BLACK, has_wall, rng)
     (truth, background), shares = scene.seen, []
-    for _, _, result in _stream(upsampler, camera, FRAMES * [scene], rng):
+    for _, _, result in stream_of(upsampler, camera, FRAMES * [scene], rng):
         is_behind = np.abs(result.depth - background) < np.abs(result.depth - truth)
         shares.append(is_behind[scene.seen.is_object].mean())
     return {"given the background %": 100 * float(max(shares))}
@@ -122,7 +115,7 @@ def empty_floor(upsampler: Upsampler, camera: DepthCamera, rng: np.random.Genera
         bare_room(OUT_OF_RANGE, rng), [], "visible", camera, looking_down(rng), np.zeros(3)
     )
     heights, edges = [], []
-    for _, _, result in _stream(upsampler, camera, FRAMES * [scene], rng):
+    for _, _, result in stream_of(upsampler, camera, FRAMES * [scene], rng):
         _, y, z = _moved(result.obstacles(), scene.pose).T
         heights.append(np.max(FLOOR - y[z < NEAR_FLOOR], initial=0))
         edges.append(np.count_nonzero(result.edges[scene.seen.depth < RANGE]))
@@ -130,26 +123,8 @@ def empty_floor(upsampler: Upsampler, camera: DepthCamera, rng: np.random.Genera
 
 
 def true_rig(upsampler: Upsampler, camera: DepthCamera, rng: np.random.Generator) -> Scores:
-    """Pale cartons with a print just inside their outlines, or a shadow; then bare floor."""
-    room, pose = bare_room(rng.uniform(2.5, 3.5), rng, contrast=2), looking_down(rng)
-    cartons = []
-    for x in np.linspace(-0.65, 0.65, 4):
-        sizes = rng.uniform(0.1, 0.17), rng.uniform(0.12, 0.3), 0.1
-        cartons.append(Solid(BOX, (x, FLOOR - sizes[1], rng.uniform(1.4, 2)), sizes))
-    scene = still(room, cartons, "camouflaged", camera, pose, np.zeros(3))
-    shift = np.column_stack([np.eye(2), rng.uniform(-8, 8, 2)])
-    is_object = scene.seen.is_object
-    moved = cv2.warpAffine(is_object.view(np.uint8), shift, is_object.shape[::-1])
-    is_print = rng.random() < 0.5
-    marked = (
-        cv2.erode(is_object.view(np.uint8), np.ones((15, 15), np.uint8))
-        if is_print
-        else moved & ~is_object
-    )
-    scene.color[is_object] -= 10
-    scene.color[marked > 0] = rng.permutation([40, 90, 200]) if is_print else 80
-    bare = still(room, [], "visible", camera, pose, np.zeros(3))
-    stream = _stream(upsampler, camera, LONG_FRAMES * [scene] + FRAMES * [bare], rng)
+    scene, bare = misleading_cartons(camera, rng)
+    stream = stream_of(upsampler, camera, LONG_FRAMES * [scene] + FRAMES * [bare], rng)
     pixels = [result.alignment.pixels if result.alignment else 0.0 for _, _, result in stream]
     return {"moved px": max(pixels), "stays moved px": pixels[-1]}
 
@@ -178,7 +153,7 @@ def change(
         )
     ratios = []
     for scene, (color, depth, result) in zip(
-        stills, _stream(upsampler, camera, stills, rng), strict=True
+        stills, stream_of(upsampler, camera, stills, rng), strict=True
     ):
         truth = np.where(scene.seen.depth < RANGE, scene.seen.depth, np.float32(np.nan))
         both = (rig_scores(r.depth, truth) for r in (result, upsampler(color, depth, camera.rig)))

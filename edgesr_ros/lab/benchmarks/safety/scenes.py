@@ -119,3 +119,40 @@ def still(
         is_painted &= inland > 2 / 3 * cv2.dilate(inland, np.ones((31, 31), np.uint8))
     color[is_painted] = paint if look == "visible" else 20
     return Still(cv2.GaussianBlur(color, (0, 0), 0.6), seen, traced, look == BLACK, pose)
+
+
+def object_scene(
+    camera: DepthCamera, kind: str, look: str, has_wall: bool, rng: np.random.Generator
+) -> Still:
+    room = bare_room(rng.uniform(2.7, 4) if has_wall else OUT_OF_RANGE, rng)
+    solids = OBJECTS[kind](rng.uniform(-0.2, 0.2), rng.uniform(1.1, 2), rng)
+    return still(room, solids, look, camera, looking_down(rng), rng.permutation([40, 90, 220]))
+
+
+def pale_cartons(camera: DepthCamera, rng: np.random.Generator) -> tuple[Still, Still]:
+    """Four that the colour hardly shows, and the same view without them."""
+    room, pose = bare_room(rng.uniform(2.5, 3.5), rng, contrast=2), looking_down(rng)
+    cartons = []
+    for x in np.linspace(-0.65, 0.65, 4):
+        sizes = rng.uniform(0.1, 0.17), rng.uniform(0.12, 0.3), 0.1
+        cartons.append(Solid(BOX, (x, FLOOR - sizes[1], rng.uniform(1.4, 2)), sizes))
+    scene = still(room, cartons, "camouflaged", camera, pose, np.zeros(3))
+    scene.color[scene.seen.is_object] -= 10
+    return scene, still(room, [], "visible", camera, pose, np.zeros(3))
+
+
+def misleading_cartons(camera: DepthCamera, rng: np.random.Generator) -> tuple[Still, Still]:
+    """Pale cartons with a print just inside their outlines, or with a shadow."""
+    scene, bare = pale_cartons(camera, rng)
+    is_object = scene.seen.is_object
+    is_shadow = shifted(is_object.view(np.uint8), rng.uniform(-8, 8, 2)) & ~is_object
+    if rng.random() < 0.5:
+        is_print = cv2.erode(is_object.view(np.uint8), np.ones((15, 15), np.uint8))
+        scene.color[is_print > 0] = rng.permutation([40, 90, 200])
+    else:
+        scene.color[is_shadow > 0] = 80
+    return scene, bare
+
+
+def shifted(image: Array, pixels: Array) -> Array:
+    return cv2.warpAffine(image, np.column_stack([np.eye(2), pixels]), image.shape[1::-1])

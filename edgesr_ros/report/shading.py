@@ -1,0 +1,40 @@
+"""Depth as a lit surface, which shows waves and relief that depth's own colours hide."""
+
+import cv2
+import numpy as np
+
+from edgesr_ros.core.arrays import Array, Bytes, Floats
+from edgesr_ros.core.geometry.camera import Camera
+from edgesr_ros.core.geometry.cloud import points_of
+from edgesr_ros.core.geometry.holes import fill_from_nearest
+
+REACH = 1 / 300  # focal lengths to each side, over which a slope is taken
+EMPTY = 24  # the grey of a hole
+# Each lamp's direction from the surface, with y down and z ahead, and its colour.
+LAMPS = (
+    ((-0.55, -0.65, -0.52), (205, 180, 140)),
+    ((0.8, -0.1, -0.59), (40, 75, 125)),
+    ((0.0, 0.8, -0.6), (45, 40, 50)),
+)
+AMBIENT = 38, 44, 54
+
+
+def shaded(depth: Floats, camera: Camera) -> Bytes:
+    """RGB. Lamps of several colours give every direction a shade of its own."""
+    reach = max(round(REACH * camera.k[0, 0]), 1)
+    # Holes are closed for the slopes alone, or each would grow by the reach.
+    points = points_of(fill_from_nearest(depth.astype(np.float32)), camera)
+    difference = np.zeros((1, 2 * reach + 1), np.float32)
+    difference[0, [0, -1]] = -1, 1
+    across, down = (
+        cv2.filter2D(points, -1, kernel, borderType=cv2.BORDER_REPLICATE)
+        for kernel in (difference, difference.T)
+    )
+    return np.where((depth > 0)[..., None], lit(np.cross(down, across)), np.uint8(EMPTY))
+
+
+def lit(normals: Array) -> Bytes:
+    """RGB, for normals of any length that face the camera."""
+    directions, colors = (np.array(each, np.float32) for each in zip(*LAMPS, strict=True))
+    units = np.nan_to_num(normals / (np.linalg.norm(normals, axis=-1, keepdims=True) + 1e-20))
+    return np.asarray(AMBIENT + (units @ directions.T).clip(0) @ colors).clip(0, 255).astype("u1")
