@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from analytic import Panel, make_rig, photograph
+from photographs import motorcycle
 from recordings import (
     PERIOD,
     RIG,
@@ -19,7 +20,6 @@ from recordings import (
 )
 
 from edgesr_ros import InputError, InputWarning, Rig, Upsampler, read_camera, read_frames, read_rig
-from edgesr_ros.lab.demo import motorcycle
 from edgesr_ros.lab.simulation.tof import rigid_transform
 
 

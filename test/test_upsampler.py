@@ -4,10 +4,10 @@ from analytic import Panel, make_rig, photograph
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from photographs import motorcycle
 
 from edgesr_ros import Camera, InputError, InputWarning, Rig, Upsampler
 from edgesr_ros.core.methods.edges import stage
-from edgesr_ros.lab.demo import motorcycle
 from edgesr_ros.report.scores import rig_scores
 from edgesr_ros.report.splat import splat
 

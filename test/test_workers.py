@@ -12,10 +12,10 @@ from threading import Event, Thread
 
 import numpy as np
 import pytest
+from photographs import motorcycle
 from recordings import recording, write_bag
 
 from edgesr_ros import Upsampler, read_frames
-from edgesr_ros.lab.demo import motorcycle
 
 COLOR, DEPTH, RIG, _ = motorcycle()
 

@@ -24,7 +24,7 @@ OWN_PICTURE = Path("edgesr_demo.png")
 @overwrite_option
 @setting_options("method", "device", "precision", "threads", "weights")
 def demo(out: Path | None, overwrite: bool, **settings: Any) -> None:
-    """Run the whole pipeline on a real photograph, with a picture and scores."""
+    """Run the whole pipeline on a real stereo pair, with a picture and scores."""
     from edgesr_ros.lab.animation import animation
     from edgesr_ros.lab.demo import run_demo
 

@@ -5,13 +5,13 @@ from io import BytesIO
 import cv2
 import numpy as np
 from PIL import Image
-from skimage.data import stereo_motorcycle
 
 from edgesr_ros.core.arrays import Bytes, Floats
 from edgesr_ros.core.geometry.holes import fill_from_nearest
 from edgesr_ros.files.scenes import Scene
 from edgesr_ros.lab.benchmarks import clips
 from edgesr_ros.lab.benchmarks.timing import RATE
+from edgesr_ros.lab.demo import motorcycle_pair
 from edgesr_ros.report.pictures import depth_colors, labelled, tiled
 from edgesr_ros.report.splat import splat
 from edgesr_ros.upsampler import Upsampler
@@ -24,8 +24,8 @@ RELIEF = 10  # the shading per share of depth from one pixel to the next, which 
 
 def animation(upsampler: Upsampler) -> bytes:
     """A WebP file, of the demo's photograph through the noisy simulated ToF camera."""
-    color, _, disparity = stereo_motorcycle()
-    scene = Scene("motorcycle", color, np.nan_to_num(disparity, nan=0, posinf=0))
+    color, _, disparity = motorcycle_pair()
+    scene = Scene("motorcycle", color, disparity)
     stage, frames = clips.backdrop(scene, WIDTH, clips.CHANGE_FRAMES * clips.PAN), []
     for n, (event, shot) in enumerate(clips.changes(stage)):
         output = upsampler(*shot[:3], stamp=n / RATE).depth

@@ -77,8 +77,7 @@ def colored(values: Array, color_map: int) -> Bytes:
     return cv2.applyColorMap(levels, color_map)[..., ::-1] * ~np.isnan(values)[..., None]
 
 
-def labelled(image: Bytes, text: str) -> Bytes:
-    image[:22] //= 3
-    return cv2.putText(
-        image, text, (6, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255,) * 3, 1, cv2.LINE_AA
-    )
+def labelled(image: Bytes, text: str, scale: float = 1) -> Bytes:
+    image[: round(22 * scale)] //= 3
+    place, font = (round(6 * scale), round(16 * scale)), cv2.FONT_HERSHEY_SIMPLEX
+    return cv2.putText(image, text, place, font, scale / 2, (255,) * 3, round(scale), cv2.LINE_AA)

@@ -7,9 +7,11 @@ from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.geometry.camera import Camera
 from edgesr_ros.core.geometry.cloud import points_of
 from edgesr_ros.core.geometry.holes import fill_from_nearest
+from edgesr_ros.report.pictures import in_rgb, labelled, tiled
 
 REACH = 1 / 300  # focal lengths to each side, over which a slope is taken
 EMPTY = 24  # the grey of a hole
+MARK = np.array([255, 0, 255], np.uint8)  # which no lamp gives
 # Each lamp's direction from the surface, with y down and z ahead, and its colour.
 LAMPS = (
     ((-0.55, -0.65, -0.52), (205, 180, 140)),
@@ -17,6 +19,7 @@ LAMPS = (
     ((0.0, 0.8, -0.6), (45, 40, 50)),
 )
 AMBIENT = 38, 44, 54
+INSET = 0.3  # of a picture's side
 
 
 def shaded(depth: Floats, camera: Camera) -> Bytes:
@@ -31,6 +34,15 @@ def shaded(depth: Floats, camera: Camera) -> Bytes:
         for kernel in (difference, difference.T)
     )
     return np.where((depth > 0)[..., None], lit(np.cross(down, across)), np.uint8(EMPTY))
+
+
+def before_and_after(color: Bytes, given: Floats, output: Floats, camera: Camera) -> Bytes:
+    """Side by side, with the colour image small in a corner."""
+    before, after = shaded(given, camera), shaded(output, camera)
+    inset = cv2.resize(in_rgb(color), None, fx=INSET, fy=INSET, interpolation=cv2.INTER_AREA)
+    before[-len(inset) :, : inset.shape[1]] = inset
+    scale = max(camera.width / 480, 1)
+    return tiled([[labelled(before, "input", scale), labelled(after, "edgesr", scale)]])
 
 
 def lit(normals: Array) -> Bytes:

@@ -6,20 +6,22 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edgesr_ros.core.arrays import Array, Bytes, Floats
+from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
 from edgesr_ros.core.body import Body
+from edgesr_ros.core.geometry.camera import Camera
+from edgesr_ros.core.geometry.noise import LEAST_JUMP
 from edgesr_ros.core.geometry.samples import Pinhole, Samples
 from edgesr_ros.core.methods.edges.cells import CELL, Cells
 from edgesr_ros.core.methods.edges.features import Contested
 from edgesr_ros.core.methods.edges.planes import Planes
 from edgesr_ros.core.methods.edges.sides import Sides
 from edgesr_ros.core.methods.edges.stage import EdgeStage
-from edgesr_ros.core.methods.memory import Memory
-from edgesr_ros.core.methods.sensors import SENSORS
+from edgesr_ros.core.methods.lidar.method import REACH
+from edgesr_ros.core.methods.memory import Cleaning, Memory
+from edgesr_ros.core.methods.sensors import CAMERA, SENSORS
 from edgesr_ros.core.networks.loader import Loader
 from edgesr_ros.core.networks.weight_files import path_for
 from edgesr_ros.core.pipeline import Pipeline, Shot
-from edgesr_ros.core.registration import register
 from edgesr_ros.core.result import Result
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.mask import read_mask
@@ -32,18 +34,22 @@ from edgesr_ros.report.pictures import (
     labelled,
     tiled,
 )
+from edgesr_ros.report.shading import EMPTY, MARK, lit, shaded
 from edgesr_ros.settings import AlgorithmSettings
 
 PANEL = 440, 330  # pixels across and down
-SAMPLES_ACROSS = 55  # a close-up, so that each can be told from the next
-DOT, PATCH = 0.25, 0.6  # radii in spacings, of a sample and of its plane
+SAMPLES_ACROSS = 110  # enough for a stereo camera's waves
+FOOTPRINT = 0.9  # the radius that a sample is drawn with, in spacings
+COLUMNS = 4
+_NONE = np.array(False)
 _SUBPIXEL_BITS = 4
 
 
 class Trace(NamedTuple):
     """What a frame went through."""
 
-    projected: Samples
+    cleaning: Cleaning
+    refined: Samples
     contested: Contested
     sides: Sides
     result: Result
@@ -54,43 +60,59 @@ def trace_last(shots: Iterable[Shot], settings: AlgorithmSettings) -> Trace:
     pipeline, memory = Pipeline(settings), Memory()
     body = Body(read_mask(settings.mask)) if settings.mask else None
     for shot in shots:
-        result, (_, memory, _, refined) = pipeline.step(shot, memory, body)
-    assert shot.color is not None
-    projected = register(shot.color, shot.depth, shot.rig, settings).samples
-    sensor = SENSORS[settings.sensor]
+        result, (_, memory, measured, refined, cleaning) = pipeline.step(shot, memory, body)
+    assert result._observed is not None
+    is_lidar = result._observed.sweep is not None
+    sensor = CAMERA if is_lidar else SENSORS[settings.sensor]
     loader = Loader("cpu", settings.precision)
     edges = EdgeStage(sensor, path_for(sensor.model, settings.weights), loader)
     guide = memory.alignment.guide(in_rgb(result.color))
-    return Trace(projected, *edges.choose(guide, refined, settings.max_gap), result)
+    chosen = edges.choose(guide, refined, REACH if is_lidar else settings.max_gap)
+    # Scattered points and clean maps skip most of the cleaning.
+    cleaning = cleaning or Cleaning(measured, measured, measured, measured, refined.samples)
+    return Trace(cleaning, refined.samples, *chosen, result)
 
 
 def stages_picture(trace: Trace, centre: tuple[int, int] | None = None) -> Bytes:
     """RGB. By default the close-up is where the edges are densest."""
-    projected, (_, planes, cells, _), sides, result = trace
+    (reduced, fused, visible, repaired, fitted), refined, (_, planes, cells, _), sides, result = (
+        trace
+    )
     view, color = _CloseUp(result, planes.spacing, centre), in_rgb(result.color)
     limits, dim, shape = depth_limits(view.of(result.depth)), color // 2, result.depth.shape
+    lens = refined.lens
 
-    def samples(u: Floats, v: Floats, z: Floats) -> Bytes:
-        shades = depth_colors(z.reshape(-1, 1), limits)[:, 0]
-        return view.dots(dim, u.ravel(), v.ravel(), z.ravel(), shades, DOT)
+    def surface(u: Floats, v: Floats, z: Floats, normals: Array, marked: Mask = _NONE) -> Bytes:
+        shades = np.where(marked[..., None], MARK, _tinted(lit(normals), z, limits))
+        return view.dots(u.ravel(), v.ravel(), z.ravel(), shades.reshape(-1, 3))
 
-    depths, normals = _inverse(planes.w), _normal_colors(planes, projected.lens)
+    def samples(each: Samples, marked: Mask = _NONE) -> Bytes:
+        return surface(each.u, each.v, each.z, _sample_normals(each), marked)
+
+    is_restored = (refined.z > 0) & ~(np.abs(fitted.z / refined.z - 1) < LEAST_JUMP)
     contested = _per_pixel(np.ones_like(sides.w), cells, shape)[..., None] > 0
     chosen = _inverse(_per_pixel(sides.w * (sides.confidence > 0), cells, shape))
+    chosen = np.where(contested, depth_colors(chosen, limits), dim)
     confidence = np.where(result.depth > 0, result.confidence, np.nan)
+    camera = Camera(shape[1], shape[0], [lens.fx, 0, lens.cx, 0, lens.fy, lens.cy, 0, 0, 1])
     panels = {
         "colour": view.of(color),
-        "samples, as projected": samples(projected.u, projected.v, projected.z),
-        "samples, aligned and cleaned": samples(planes.u, planes.v, depths),
-        "planes, by their normals": view.dots(0 * dim, planes.u, planes.v, depths, normals, PATCH),
-        "contested cells": view.of(np.where(contested, dim + np.array([127, 80, 0], "u1"), dim)),
-        "chosen sides": view.of(np.where(contested, depth_colors(chosen, limits), dim)),
-        "confidence, yellow is sure": view.of(colored(confidence, cv2.COLORMAP_VIRIDIS)),
-        "edges": view.of(np.where(result.edges[..., None], np.array([80, 255, 80], "u1"), dim)),
-        "filled depth": view.of(depth_colors(result.depth, limits)),
+        "samples, as measured": samples(reduced),
+        "1 history": samples(fused),
+        "2, 3 alignment and occlusion culling": samples(visible),
+        "4 repair": samples(repaired),
+        "5 surfaces": samples(fitted),
+        "6 guard: magenta is restored": samples(refined, is_restored),
+        "7 planes": surface(planes.u, planes.v, _inverse(planes.w), _plane_normals(planes, lens)),
+        "8 contested cells": view.of(np.where(contested, dim + np.array([127, 80, 0], "u1"), dim)),
+        "9 to 11 sides, and edges in white": view.of(
+            np.where(result.edges[..., None], 255, chosen)
+        ),
+        "confidence: yellow is sure": view.of(colored(confidence, cv2.COLORMAP_VIRIDIS)),
+        "12 fill": view.of(_tinted(shaded(result.depth, camera), result.depth, limits)),
     }
-    images = [labelled(image, f"{n} {name}") for n, (name, image) in enumerate(panels.items(), 1)]
-    return tiled([images[:3], images[3:6], images[6:]])
+    images = [labelled(image, name) for name, image in panels.items()]
+    return tiled([images[n : n + COLUMNS] for n in range(0, len(images), COLUMNS)])
 
 
 class _CloseUp:
@@ -110,17 +132,17 @@ class _CloseUp:
         )
         return np.ascontiguousarray(image[np.ix_(rows, columns)])
 
-    def dots(
-        self, image: Bytes, u: Floats, v: Floats, z: Floats, shades: Bytes, spacings: float
-    ) -> Bytes:
+    def dots(self, u: Floats, v: Floats, z: Floats, shades: Bytes) -> Bytes:
         """Near ones lie on top."""
-        panel, fine = self.of(image), 2**_SUBPIXEL_BITS
+        panel, fine = np.full((*PANEL[::-1], 3), EMPTY, np.uint8), 2**_SUBPIXEL_BITS
         places = (np.column_stack([u, v]) - self._corner + 0.5) * self._zoom - 0.5
-        shown = np.flatnonzero((z > 0) & ((places > 0) & (places < PANEL)).all(axis=1))
-        radius = round(fine * spacings * self._spacing * self._zoom)
+        shown = np.flatnonzero(
+            (z > 0) & (np.abs(places - np.divide(PANEL, 2)) < 0.6 * np.array(PANEL)).all(axis=1)
+        )
+        radius = round(fine * FOOTPRINT * self._spacing * self._zoom)
         for n in shown[np.argsort(-z[shown])]:
             at = np.rint(fine * places[n]).astype(int).tolist()
-            cv2.circle(panel, at, radius, shades[n].tolist(), -1, cv2.LINE_AA, _SUBPIXEL_BITS)
+            cv2.circle(panel, at, radius, shades[n].tolist(), -1, cv2.LINE_8, _SUBPIXEL_BITS)
         return panel
 
 
@@ -136,10 +158,25 @@ def _per_pixel(values: Floats, cells: Cells, shape: tuple[int, ...]) -> Floats:
     return image.swapaxes(1, 2).reshape(rows * CELL, -1)[: shape[0], : shape[1]]
 
 
-def _normal_colors(planes: Planes, lens: Pinhole) -> Bytes:
+def _tinted(light: Bytes, depth: Floats, limits: Array) -> Bytes:
+    """The depth's colours, as bright as the surface is lit."""
+    colors = depth_colors(depth.reshape(-1, 1), limits).reshape(light.shape)
+    brightness = (light.mean(axis=-1, keepdims=True) / 200) ** 1.5
+    return np.asarray((0.75 * colors + 60) * brightness).clip(0, 255).astype(np.uint8)
+
+
+def _sample_normals(samples: Samples) -> Array:
+    """Beside a hole, and for scattered points, they face the camera."""
+    (u, v, z, *_), lens = samples, samples.lens
+    points = np.dstack([(u - lens.cx) / lens.fx * z, (v - lens.cy) / lens.fy * z, z])
+    padded = np.pad(points, ((1, 1), (1, 1), (0, 0)), constant_values=np.nan)
+    normals = np.cross(padded[2:, 1:-1] - padded[:-2, 1:-1], padded[1:-1, 2:] - padded[1:-1, :-2])
+    normals *= -np.sign(np.sum(normals * points, axis=2, keepdims=True))  # a grid may be mirrored
+    return np.where(np.isfinite(normals), normals, -points)
+
+
+def _plane_normals(planes: Planes, lens: Pinhole) -> Array:
     on_axis = (
         planes.w - planes.slope_u * (planes.u - lens.cx) - planes.slope_v * (planes.v - lens.cy)
     )
-    normals = np.column_stack([-planes.slope_u * lens.fx, planes.slope_v * lens.fy, on_axis])
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
-    return (127.5 * (np.nan_to_num(normals) + 1)).astype(np.uint8)
+    return -np.stack([planes.slope_u * lens.fx, planes.slope_v * lens.fy, on_axis], axis=-1)

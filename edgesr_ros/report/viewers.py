@@ -15,12 +15,11 @@ from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
 from edgesr_ros.core.result import Result
 from edgesr_ros.report.document import as_jpeg, image_tag, page_file
 from edgesr_ros.report.pictures import depth_colors, depth_limits, in_rgb
-from edgesr_ros.report.shading import shaded
+from edgesr_ros.report.shading import MARK, shaded
 
 MOST_POINTS = 130_000  # which take 1.4 MB of the page, and turn smoothly without a GPU
 SLIDER_SIDE = 1920  # pixels; larger frames are reduced
 LEAST_WIDTH, MOST_HEIGHT = 800, 760  # of the slider on the screen
-MARK = np.array([255, 0, 255], np.uint8)
 _LARGEST_COUNT = 65535
 
 

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 import pytest
 from analytic import photograph
+from photographs import motorcycle
 from recordings import RIG, SCENE, assert_shows_scene, millimetres, pose, write_calibration
 
 from edgesr_ros import InputError
 from edgesr_ros.files.calibration import read_calibration
 from edgesr_ros.files.output import write_file
-from edgesr_ros.lab.demo import motorcycle
 from edgesr_ros.lab.simulation.tof import rigid_transform
 from edgesr_ros.offline.loading import ImageFileReader
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from analytic import Panel, directions, make_rig, photograph
+from photographs import motorcycle
 from PIL import Image
 from scipy.spatial import cKDTree
 
 from edgesr_ros import Camera, Rig, Upsampler
-from edgesr_ros.lab.demo import motorcycle
 from edgesr_ros.lab.simulation.tof import rigid_transform
 
 NARROW = make_rig(size=(240, 180))

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from analytic import Panel, beams, directions, ground_truth, make_rig, photograph
+from photographs import motorcycle
 
 from edgesr_ros import Camera, CloudRig, Rig, Upsampler
 from edgesr_ros.core.geometry.cloud import points_of
 from edgesr_ros.core.geometry.organised import find_grid
-from edgesr_ros.lab.demo import motorcycle
 from edgesr_ros.lab.simulation.tof import rigid_transform
 
 SCENE = [Panel(2.0, tilt=0.2), Panel(1.0, (210, 70, 40), x=(-0.15, 0.15), y=(-0.1, 0.1))]

@@ -8,6 +8,7 @@ from threading import Event
 import numpy as np
 import pytest
 from analytic import make_rig
+from photographs import motorcycle
 from recordings import (
     PERIOD,
     RIG,
@@ -24,7 +25,6 @@ from recordings import (
     tf,
 )
 
-from edgesr_ros.lab.demo import motorcycle
 from edgesr_ros.lab.simulation.tof import rigid_transform
 from edgesr_ros.node.worker import Worker
 

@@ -6,10 +6,10 @@ from functools import partial
 import cv2
 import numpy as np
 import pytest
+from photographs import motorcycle
 from PIL import Image
 from recordings import PERIOD, RIG, START, assert_shows_scene, pixels_of, pose, stamp_of
 
-from edgesr_ros.lab.demo import motorcycle
 from edgesr_ros.lab.simulation.tof import rigid_transform
 
 sensor_msgs = pytest.importorskip("sensor_msgs.msg", reason="needs ROS 2, or its wheels")

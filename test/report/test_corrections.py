@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from photographs import motorcycle
 from recordings import PERIOD, START, image, info, millimetres, read_bag, tf, write_bag
 
-from edgesr_ros.lab.demo import motorcycle
 from edgesr_ros.lab.simulation.tof import rigid_transform
 
 FRAMES = 8

@@ -10,7 +10,7 @@ from edgesr_ros.core.methods.edges.stage import EdgeStage, Refined
 from edgesr_ros.core.methods.guard.black_objects import empty_black_objects, mean_shift
 from edgesr_ros.core.methods.guard.stage import guard_samples
 from edgesr_ros.core.methods.history.stage import fuse_with_history
-from edgesr_ros.core.methods.memory import Memory, Output
+from edgesr_ros.core.methods.memory import Cleaning, Memory, Output
 from edgesr_ros.core.methods.repair.stage import REPAIR_MODEL, RepairStage
 from edgesr_ros.core.methods.sensors import CAMERA, SENSORS
 from edgesr_ros.core.methods.surfaces.network import COARSEST, LIDAR_MODEL, SURFACE_MODEL
@@ -47,7 +47,8 @@ class FastMethod:
         result = self._edges.upsample(guide, refined, settings.max_gap)
         empty_black_objects(result, guide, given, mean_shift(fused, aligned))
         memory = Memory(samples.is_exact, history, alignment, sharpness, fattening)
-        return Output(result, memory, aligned, refined)
+        cleaning = Cleaning(samples, fused, visible, repaired, repaired._replace(z=fitted.z))
+        return Output(result, memory, aligned, refined, cleaning)
 
 
 class FastMapMethod:

@@ -63,6 +63,16 @@ class Memory(NamedTuple):
     intake: Intake = Intake()
 
 
+class Cleaning(NamedTuple):
+    """The samples between the stages, for `edgesr stages` to draw."""
+
+    reduced: Samples
+    fused: Samples
+    visible: Samples
+    repaired: Samples
+    fitted: Samples
+
+
 class Output(NamedTuple):
     """What a method makes of one frame."""
 
@@ -70,3 +80,4 @@ class Output(NamedTuple):
     memory: Memory
     measured: Samples  # in and out of view, as aligned: obstacles come from these
     refined: Refined  # as the edge network got them
+    cleaning: Cleaning | None = None  # of a camera's samples by `fast`

@@ -34,6 +34,11 @@ def weighted_median(color: Bytes, depth: Floats, radius: int) -> Array:
     return _contrib().weightedMedianFilter(color, depth, radius, sigma=15)
 
 
+def bilateral_filter(depth: Floats, radius: int) -> Array:
+    """On the logarithm, so that it keeps steps of a few per cent at any distance."""
+    return np.exp(cv2.bilateralFilter(np.log(depth), 2 * radius + 1, 0.02, radius / 2))
+
+
 def rig_filters(spacing: float) -> dict[str, Callable[[Bytes, Floats], Array]]:
     """Each takes the colour image and a splat without gaps."""
     return {

@@ -1,20 +1,22 @@
 """The RealSense SDK's filters, run on any depth image through its software device."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Floats
+from edgesr_ros.lab.benchmarks.timing import timed
 
+REPEATS = 3
 BASELINE_MM = 50.0  # a D435's, which sets the size of a step in disparity
 STRONGEST = {"filter_smooth_alpha": 0.25, "filter_smooth_delta": 20, "filter_magnitude": 5}
 
 
-def sdk_filters(k: Array) -> dict[str, Callable[[Array], Floats]]:
-    """Each takes and gives millimetres. There are none without `pyrealsense2`."""
+def sdk_filters(k: Array) -> dict[str, Callable[[Array], tuple[Floats, float]]]:
+    """Each gives millimetres, and its filters' time. There are none without `pyrealsense2`."""
     try:
         import pyrealsense2
     except ImportError:
@@ -29,7 +31,7 @@ def sdk_filters(k: Array) -> dict[str, Callable[[Array], Floats]]:
 
 def _filtered(
     rs: Any, k: Array, options: dict[str, float], decimates: bool, depth: Array
-) -> Floats:
+) -> tuple[Floats, float]:
     spatial = rs.spatial_filter()
     for name, value in options.items():
         spatial.set_option(getattr(rs.option, name), value)
@@ -44,15 +46,18 @@ def _filtered(
     given.pixels, given.bpp, given.stride = pixels, 2, 2 * pixels.shape[1]
     given.profile, given.depth_units = profile.as_video_stream_profile(), 0.001
     sensor.on_video_frame(given)
-    frame = queue.wait_for_frame()
-    for step in [rs.decimation_filter(), *steps] if decimates else steps:
-        frame = step.process(frame)
+    steps = [rs.decimation_filter(), *steps] if decimates else steps
+    frame, time = timed(partial(reduce, _process, steps, queue.wait_for_frame()), REPEATS)
     # Decimation pads its image to a multiple of four.
     height, width = (n // (1 + decimates) for n in pixels.shape)
     values = np.asarray(frame.get_data(), np.float32)[:height, :width]
     sensor.stop()
     sensor.close()
-    return cv2.resize(np.where(values > 0, values, np.float32(np.nan)), pixels.shape[::-1])
+    return cv2.resize(np.where(values > 0, values, np.float32(np.nan)), pixels.shape[::-1]), time
+
+
+def _process(frame: Any, step: Any) -> Any:
+    return step.process(frame)
 
 
 def _stream(rs: Any, sensor: Any, k: Array, shape: tuple[int, ...]) -> Any:

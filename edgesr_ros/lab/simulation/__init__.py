@@ -1,1 +1,1 @@
-"""Scenes with known depth, and the simulated rig that training, the demo and the tests share."""
+"""Scenes with known depth, and the simulated rigs that training and benchmarks share."""

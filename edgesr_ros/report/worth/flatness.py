@@ -11,6 +11,7 @@ from edgesr_ros.core.geometry.cloud import points_of
 
 WAVINESS = "waviness mm"
 SIDE = 1 / 6  # of a patch, in focal lengths: half a metre at 3 m
+WIDEST = 1 / 5  # of the image's shorter side, for a long lens
 PARTS, PART_POINTS = 3, 10  # along a patch's side, and along a part's
 LEAST_MEASURED = 0.6  # of a patch, and of each of its parts
 ROUGHEST = 0.02  # of the depth; more is clutter
@@ -27,7 +28,7 @@ class Patch(NamedTuple):
 
 def find_flat_patches(given: Floats, camera: Camera) -> list[Patch]:
     count = PARTS * PART_POINTS
-    side = max(round(SIDE * camera.k[0, 0]), count)
+    side = max(round(min(SIDE * camera.k[0, 0], WIDEST * min(given.shape))), count)
     steps, points, patches = np.arange(count) * side // count, points_of(given, camera), []
     tops, lefts = (range(0, length - side + 1, side // 2) for length in given.shape)
     for rows, columns in (np.ix_(top + steps, left + steps) for top in tops for left in lefts):

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from networks import random_cells
+from photographs import motorcycle
 
 from edgesr_ros import Upsampler
 from edgesr_ros.core.methods.edges.network import NARROW, WIDE, on_cells
@@ -13,7 +14,6 @@ from edgesr_ros.core.networks.torch_network import TorchNetwork
 from edgesr_ros.core.networks.torch_weights import as_arrays
 from edgesr_ros.core.networks.weight_files import read_weights, write_arrays
 from edgesr_ros.core.runtime.lanes import FIXED_STEP
-from edgesr_ros.lab.demo import motorcycle
 
 
 @pytest.mark.parametrize("model", ["fast_tof", "fast_point", "fast_area"])

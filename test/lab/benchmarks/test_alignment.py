@@ -3,9 +3,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from photographs import motorcycle
 
 from edgesr_ros.lab.benchmarks.suites import alignment
-from edgesr_ros.lab.demo import motorcycle
 
 
 def tables():

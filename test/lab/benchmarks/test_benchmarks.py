@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 from analytic import ground_truth, photograph
+from photographs import motorcycle
 from recordings import PERIOD, RIG, SCENE, START, file_of, image, millimetres, recording, write_bag
 
 from edgesr_ros import Rig
@@ -12,7 +13,6 @@ from edgesr_ros.core.geometry.holes import fill_from_nearest
 from edgesr_ros.lab.benchmarks import peers, strain
 from edgesr_ros.lab.benchmarks.suites import Run, speed
 from edgesr_ros.lab.benchmarks.timing import timed
-from edgesr_ros.lab.demo import motorcycle
 from edgesr_ros.report.document import Report
 from edgesr_ros.report.scores import (
     edge_scores,
@@ -49,8 +49,12 @@ def test_level_and_edge_scores_by_hand():
 
 def test_demo(edgesr):
     printed = edgesr("demo")
-    assert "plain registration" in printed and "edgesr fast" in printed
-    assert cv2.imread("edgesr_demo.png").shape[1] > 1500
+    given, median, ours = (
+        np.array(printed.split(row)[1].split()[:3], float)[[0, 2]]
+        for row in ("matcher's depth", "weighted median", "edgesr fast")
+    )
+    assert (ours < (0.5, 0.9) * np.minimum(given, median)).all()  # waviness and error
+    assert cv2.imread("edgesr_demo.png").shape[1] > 1400
 
 
 @pytest.mark.parametrize("suite", ["point", "area"])

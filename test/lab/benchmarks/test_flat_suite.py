@@ -32,7 +32,7 @@ def test_the_scores_of_a_filter_that_halves_and_shifts(place):
     assert scores["waviness"] == pytest.approx(0.5, abs=0.01)
     assert scores["drift ‰"] == pytest.approx(2, abs=0.3)
     assert 0.5 < scores["normals"] < 0.8
-    assert tile_kept(frame, halved, halved(frame.depth)) == pytest.approx(0.5)
+    assert tile_kept(frame, halved(frame.depth), lambda z: (halved(z), 0)) == pytest.approx(0.5)
 
 
 def test_a_frame_without_its_focal_length_is_refused(edgesr, place):
@@ -45,7 +45,8 @@ def test_a_frame_without_its_focal_length_is_refused(edgesr, place):
 def test_the_command_sets_the_product_beside_its_peers(edgesr, place, tmp_path):
     edgesr("benchmark", "flat", place.parent, "--method", "fast", "--report", "report")
     rows = json.loads((tmp_path / "report/report.json").read_text())["tables"][0]["rows"]
-    assert rows["fast"]["waviness"] < 0.2 and "weighted median" in rows
+    assert rows["fast"]["waviness"] < 0.2 and rows["bilateral filter"]["waviness"] < 1
+    assert all(row["time ms"] > 0 for row in rows.values())
 
 
 def test_real_walls_become_flat_and_low_tiles_stay(data):
@@ -53,10 +54,10 @@ def test_real_walls_become_flat_and_low_tiles_stay(data):
     for frame in map(read_flat_frame, sorted((data / "real/flat").iterdir())):
 
         def apply(depth, color=frame.color):
-            return upsample(color, depth).depth
+            return upsample(color, depth).depth, 0
 
-        regions += region_scores(frame, output := apply(frame.depth))
-        tiles.append(tile_kept(frame, apply, output))
+        regions += region_scores(frame, output := apply(frame.depth)[0])
+        tiles.append(tile_kept(frame, output, apply))
     scores = summary(regions, tiles)
     assert scores["waviness"] <= 0.30 and scores["normals"] <= 0.08
     assert scores["drift ‰"] <= 2 and scores["tile"] >= 0.85

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from photographs import motorcycle
 
 from edgesr_ros import InputError, Upsampler
 from edgesr_ros.cli.train import GENTLE_RATE
@@ -15,7 +16,6 @@ from edgesr_ros.core.methods.edges.network import NARROW
 from edgesr_ros.core.networks.torch_weights import load_weights, read_tensors
 from edgesr_ros.core.networks.weight_files import read_weights
 from edgesr_ros.files.scenes import read_scenes
-from edgesr_ros.lab.demo import motorcycle
 from edgesr_ros.lab.training import fast, loop
 from edgesr_ros.lab.training.fast import FastTask
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
@@ -15,21 +16,26 @@ from edgesr_ros.core.geometry.holes import fill_from_nearest
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.documents import read_documents
 from edgesr_ros.files.images import read_color, read_depth
-from edgesr_ros.lab.benchmarks.peers import weighted_median
-from edgesr_ros.lab.benchmarks.realsense import sdk_filters
+from edgesr_ros.lab.benchmarks.peers import bilateral_filter, guided_filter, weighted_median
+from edgesr_ros.lab.benchmarks.realsense import REPEATS, sdk_filters
 from edgesr_ros.lab.benchmarks.suites import Run
+from edgesr_ros.lab.benchmarks.timing import timed
 from edgesr_ros.report.document import Table
-from edgesr_ros.report.pictures import labelled, tiled
+from edgesr_ros.report.pictures import PANEL_WIDTH, in_rgb, labelled, tiled
 from edgesr_ros.report.scores import Scores
+from edgesr_ros.report.shading import before_and_after, shaded
 from edgesr_ros.upsampler import Upsampler
 
 LAYOUT = "color.jpg, depth.png in millimetres, calibration.yaml and regions.png"
-NOTE = "Waviness and normals are over the input's. Drift and tile are the worst frame's."
+NOTE = (
+    "Waviness and normals are over the input's. Drift and tile are the worst frame's, and the "
+    "time is the median frame's."
+)
 NORMAL_REACH, TILE_REACH = 1 / 150, 1 / 40  # of the focal length
 TILE_DEVIATIONS, LOWEST_TILE = 6, 5.0  # the latter in millimetres
 LEAST_POINTS = 10
 
-Filter = Callable[[Array], Array]  # from millimetres to millimetres
+Filter = Callable[[Array], tuple[Array, float]]  # millimetres in and out, and the time in ms
 
 
 class FlatFrame(NamedTuple):
@@ -46,21 +52,22 @@ def run_flat(run: Run, folder: Path) -> None:
     upsamplers = {name: run.upsampler(method=name, align=False) for name in run.methods}
     regions: dict[str, list[Scores]] = defaultdict(list)
     tiles: dict[str, list[float]] = defaultdict(list)
+    times: dict[str, list[float]] = defaultdict(list)
     for place in places:
-        frame = read_flat_frame(place)
-        filters: dict[str, Filter] = {
-            n: partial(_ours, u, frame.color) for n, u in upsamplers.items()
-        }
-        filters |= {"weighted median": partial(_median, frame.color)} | sdk_filters(frame.camera.k)
-        pictures = [frame.color, _normals_picture(frame.depth, frame.camera, "the input")]
-        for name, apply in filters.items():
-            output = apply(frame.depth)
-            regions[name] += region_scores(frame, output)
-            tiles[name].append(tile_kept(frame, apply, output))
-            pictures.append(_normals_picture(output, frame.camera, name))
+        frame, outputs = read_flat_frame(place), {}
+        for name, apply in _filters(upsamplers, frame).items():
+            outputs[name], time = apply(frame.depth)
+            regions[name] += region_scores(frame, outputs[name])
+            tiles[name].append(tile_kept(frame, outputs[name], apply))
+            times[name].append(time)
         if run.with_pictures:
-            run.report.add_picture(f"{place.name}: normals", tiled([pictures[:2], pictures[2:4]]))
-    rows = {name: summary(regions[name], tiles[name]) for name in regions}
+            pair = before_and_after(frame.color, frame.depth, outputs[run.methods[0]], frame.camera)
+            run.report.add_picture(f"{place.name}, {run.methods[0]}", pair)
+            run.report.add_picture(f"{place.name}, each filter", _each_filter(frame, outputs))
+    rows = {
+        name: summary(regions[name], tiles[name]) | {"time ms": float(np.median(times[name]))}
+        for name in regions
+    }
     run.report.tables.append(Table(f"flat, {folder.name}", rows, NOTE))
 
 
@@ -109,7 +116,7 @@ def region_scores(frame: FlatFrame, output: Array) -> list[Scores]:
     return scores
 
 
-def tile_kept(frame: FlatFrame, apply: Filter, output: Array) -> float:
+def tile_kept(frame: FlatFrame, output: Array, apply: Filter) -> float:
     """The share of a low tile's height that is left, if only the depth shows it."""
     centre = np.rint(np.argwhere(frame.regions == 1).mean(axis=0)).astype(int)
     reach, known = round(TILE_REACH * frame.camera.k[0, 0]), frame.depth > 0
@@ -124,15 +131,43 @@ def tile_kept(frame: FlatFrame, apply: Filter, output: Array) -> float:
     deviation, _ = _plane(_cloud(frame.depth, frame.camera)[square(3 * reach)])
     height = round(max(TILE_DEVIATIONS * deviation, LOWEST_TILE))
     raised = np.where(square(reach), frame.depth.clip(height) - height, frame.depth)
-    return float(np.median(np.nan_to_num(output - apply(raised))[square(reach // 2)]) / height)
+    return float(np.median(np.nan_to_num(output - apply(raised)[0])[square(reach // 2)]) / height)
 
 
-def _ours(upsampler: Upsampler, color: Bytes, depth: Array) -> Array:
-    return upsampler(color, depth).depth
+def _filters(upsamplers: dict[str, Upsampler], frame: FlatFrame) -> dict[str, Filter]:
+    color, radius = frame.color, max(frame.camera.width // 64, 1)
+
+    def ours(upsampler: Upsampler, depth: Array) -> tuple[Array, float]:
+        return timed(lambda: upsampler(color, depth).depth, REPEATS)
+
+    def opencvs(apply: Callable[[Floats], Array], depth: Array) -> tuple[Array, float]:
+        output, time = timed(partial(apply, fill_from_nearest(depth.astype(np.float32))), REPEATS)
+        return output * (depth > 0), time
+
+    peers: dict[str, Callable[[Floats], Array]] = {
+        "weighted median": lambda depth: weighted_median(color, depth, radius),
+        "guided filter": lambda depth: guided_filter(color, depth, radius),
+        "bilateral filter": lambda depth: bilateral_filter(depth, radius),
+    }
+    return (
+        {name: partial(ours, upsampler) for name, upsampler in upsamplers.items()}
+        | {name: partial(opencvs, peer) for name, peer in peers.items()}
+        | sdk_filters(frame.camera.k)
+    )
 
 
-def _median(color: Bytes, depth: Array) -> Array:
-    return weighted_median(color, fill_from_nearest(depth.astype(np.float32)), depth.shape[1] // 64)
+def _each_filter(frame: FlatFrame, outputs: dict[str, Array]) -> Bytes:
+    size = PANEL_WIDTH, max(PANEL_WIDTH * frame.camera.height // frame.camera.width, 1)
+    images = {"colour": in_rgb(frame.color)} | {
+        name: shaded(depth, frame.camera)
+        for name, depth in ({"input": frame.depth} | outputs).items()
+    }
+    panels = [
+        labelled(cv2.resize(image, size, interpolation=cv2.INTER_AREA), name)
+        for name, image in images.items()
+    ]
+    panels += [np.full_like(panels[0], 255)] * (-len(panels) % 3)
+    return tiled([panels[n : n + 3] for n in range(0, len(panels), 3)])
 
 
 def _cloud(depth: Array, camera: Camera) -> Array:
@@ -154,8 +189,3 @@ def _normals(cloud: Array, camera: Camera) -> Array:
     )
     normals = np.cross(down, across)
     return normals / np.linalg.norm(normals, axis=2, keepdims=True)
-
-
-def _normals_picture(depth: Floats, camera: Camera, name: str) -> Bytes:
-    normals = _normals(_cloud(depth, camera), camera) * (1, -1, -1)
-    return labelled(np.nan_to_num(127.5 * (normals + 1)).astype(np.uint8), name)

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import pytest
 from analytic import Panel, ground_truth, make_rig, photograph
+from photographs import motorcycle
 
 from edgesr_ros import Camera, InputError, Rig, Upsampler
 from edgesr_ros.core.methods.align import stage
-from edgesr_ros.lab.demo import motorcycle
 from edgesr_ros.lab.simulation.faults import smooth_noise
 from edgesr_ros.lab.simulation.stereo import random_dots
 from edgesr_ros.lab.simulation.tof import rigid_transform

@@ -5,6 +5,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from photographs import motorcycle
 
 from edgesr_ros.core.geometry.projection import grid_samples, rig_samples
 from edgesr_ros.core.methods.surfaces.network import SURFACE_MODEL, SURFACE_NETWORK
@@ -12,7 +13,6 @@ from edgesr_ros.core.methods.surfaces.stage import SurfaceStage
 from edgesr_ros.core.networks.loader import Loader
 from edgesr_ros.core.networks.torch_network import TorchNetwork
 from edgesr_ros.core.networks.torch_weights import save_weights
-from edgesr_ros.lab.demo import motorcycle
 
 
 def runtimes(path):
