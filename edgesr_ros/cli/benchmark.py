@@ -34,6 +34,7 @@ STANDARD_DATA = {
     "alignment": ("middlebury/test", "sequences/tum_fr1_xyz", "sequences/hololens"),
     "speed": ("real/flat/stools", "real/flat/tape", "bags/tof_vga", "bags/kinect_v2"),
     "slam": ("sequences/tum_fr1_xyz", "sequences/icl_living_room_2", "sequences/hololens"),
+    "map": ("sequences/d435_arm", "sequences/tum_fr1_xyz", "sequences/hololens"),
     "video": ("middlebury/test", "bags/ros1/realsense_d435.bag"),
 }
 _EXISTING = click.Path(exists=True, path_type=Path)
@@ -55,7 +56,7 @@ _EXISTING = click.Path(exists=True, path_type=Path)
     "--ground-truth", default="/ground_truth/depth", show_default=True, help="rig: its topic."
 )
 @click.option(
-    "--intrinsics", type=float, nargs=4, help="slam, alignment: FX FY CX CY of another camera."
+    "--intrinsics", type=float, nargs=4, help="slam, map, alignment: a camera's FX FY CX CY."
 )
 @click.option(
     "--seed",
@@ -85,9 +86,9 @@ def benchmark(
 
     PATHS are folders of scenes (point, area, multizone), of frames with truth (real), of frames
     with marked planes (flat) or of sweeps (lidar); bags (rig, speed); or TUM-layout sequences
-    (slam). video takes scenes, or a bag of a camera that stands still; alignment takes scenes or
-    sequences; and speed also takes one frame's folder. Without any, the suite runs on the standard
-    data; docs/results.md says where to get it. safety and verdict render their own.
+    (slam, map). video takes scenes, or a bag of a camera that stands still; alignment takes scenes
+    or sequences; and speed also takes one frame's folder. Without any, the suite runs on the
+    standard data; docs/results.md says where to get it. safety and verdict render their own.
 
     \b
       edgesr benchmark point my_scenes --report report
@@ -100,6 +101,7 @@ def benchmark(
         flat,
         levels,
         lidar,
+        maps,
         multizone,
         real,
         rig,
@@ -140,6 +142,7 @@ def benchmark(
         "flat": partial(flat.run_flat, run),
         "alignment": partial(alignment.run_alignment, run, intrinsics=intrinsics),
         "speed": partial(speed.run_speed, run),
+        "map": partial(maps.run_map, run, intrinsics=intrinsics),
         "video": partial(video.run_video, run),
         "slam": partial(slam.run_slam, run, intrinsics=intrinsics),
     }

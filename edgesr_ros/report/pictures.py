@@ -6,7 +6,7 @@ import numpy as np
 from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.result import Result
 
-PANEL_WIDTH = 400
+PANEL_WIDTH, GRID_WIDTH = 400, 440
 CLOSE_UPS = 2
 FULL_ERROR = 0.05  # the share of the true depth at which the error's colours end
 
@@ -41,6 +41,18 @@ def tiled(rows: list[list[Bytes]]) -> Bytes:
     gutter = (0, 3), (0, 3), (0, 0)
     framed = [[np.pad(image, gutter, constant_values=255) for image in row] for row in rows]
     return np.vstack([np.hstack(row) for row in framed])[:-3, :-3]
+
+
+def captioned_grid(images: dict[str, Bytes], columns: int = 3) -> Bytes:
+    """Of images of one shape."""
+    height, width = next(iter(images.values())).shape[:2]
+    size = GRID_WIDTH, max(GRID_WIDTH * height // width, 1)
+    panels = [
+        labelled(cv2.resize(image, size, interpolation=cv2.INTER_AREA), name)
+        for name, image in images.items()
+    ]
+    panels += [np.full_like(panels[0], 255)] * (-len(panels) % columns)
+    return tiled([panels[n : n + columns] for n in range(0, len(panels), columns)])
 
 
 def in_rgb(color: Bytes) -> Bytes:

@@ -26,18 +26,18 @@ from edgesr_ros.core.result import Result
 from edgesr_ros.errors import InputError
 from edgesr_ros.files.mask import read_mask
 from edgesr_ros.report.pictures import (
+    GRID_WIDTH,
     busiest_boxes,
+    captioned_grid,
     colored,
     depth_colors,
     depth_limits,
     in_rgb,
-    labelled,
-    tiled,
 )
 from edgesr_ros.report.shading import EMPTY, MARK, lit, shaded
 from edgesr_ros.settings import AlgorithmSettings
 
-PANEL = 440, 330  # pixels across and down
+PANEL = GRID_WIDTH, 330  # pixels across and down
 SAMPLES_ACROSS = 110  # enough for a stereo camera's waves
 FOOTPRINT = 0.9  # the radius that a sample is drawn with, in spacings
 COLUMNS = 4
@@ -111,8 +111,7 @@ def stages_picture(trace: Trace, centre: tuple[int, int] | None = None) -> Bytes
         "confidence: yellow is sure": view.of(colored(confidence, cv2.COLORMAP_VIRIDIS)),
         "12 fill": view.of(_tinted(shaded(result.depth, camera), result.depth, limits)),
     }
-    images = [labelled(image, name) for name, image in panels.items()]
-    return tiled([images[n : n + COLUMNS] for n in range(0, len(images), COLUMNS)])
+    return captioned_grid(panels, COLUMNS)
 
 
 class _CloseUp:

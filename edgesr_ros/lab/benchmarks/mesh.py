@@ -14,7 +14,8 @@ from edgesr_ros.lab.simulation.rays import BALL, BOX
 from edgesr_ros.lab.simulation.rooms import Room, Solid
 from edgesr_ros.report.scores import Scores
 
-VOXEL, TRUNCATION, RANGE = 0.01, 0.04, 4.0  # metres
+VOXEL, RANGE = 0.01, 4.0  # metres
+TRUNCATION = 4.0  # voxels
 FIRST_BLOCKS = 2000  # the volume grows as needed
 CLOSE, STRAY = 0.01, 0.03
 SEEN_STEP = 4  # pixels between the true points that the mesh should reach
@@ -42,7 +43,7 @@ class Truth:
 
     def score(self, depths: Iterable[Floats]) -> Scores:
         """Of a depth image for each pose, in metres."""
-        mesh = self._fused(depths)
+        mesh = fused(depths, self._poses, self._camera)
         errors = _distances(self._solids, mesh.vertex.positions.numpy())
         return {
             "error mm": 1000 * float(errors.mean()),
@@ -50,18 +51,36 @@ class Truth:
             "complete %": 100 * float(np.mean(_distances(_searchable([mesh]), self._seen) < CLOSE)),
         }
 
-    def _fused(self, depths: Iterable[Floats]) -> Any:
-        open3d = load_open3d()
-        geometry, tensor = open3d.t.geometry, open3d.core.Tensor
-        volume = geometry.VoxelBlockGrid(
-            ("tsdf", "weight"), [open3d.core.float32] * 2, (1, 1), VOXEL, block_count=FIRST_BLOCKS
-        )
-        k = tensor(self._camera.k + _HALF_PIXEL)
-        for pose, depth in zip(self._poses, depths, strict=True):
-            image = geometry.Image(np.nan_to_num(depth))
-            view = image, k, tensor(np.linalg.inv(pose)), 1.0, RANGE, TRUNCATION / VOXEL
-            volume.integrate(volume.compute_unique_block_coordinates(*view), *view)
-        return volume.extract_triangle_mesh()
+
+def fused(
+    depths: Iterable[Floats],
+    poses: Iterable[Array],
+    camera: Camera,
+    voxel: float = VOXEL,
+    farthest: float = RANGE,
+) -> Any:
+    open3d = load_open3d()
+    geometry, tensor = open3d.t.geometry, open3d.core.Tensor
+    volume = geometry.VoxelBlockGrid(
+        ("tsdf", "weight"), [open3d.core.float32] * 2, (1, 1), voxel, block_count=FIRST_BLOCKS
+    )
+    k = tensor(camera.k + _HALF_PIXEL)
+    for pose, depth in zip(poses, depths, strict=True):
+        image = geometry.Image(np.nan_to_num(depth))
+        view = image, k, tensor(np.linalg.inv(pose)), 1.0, farthest, TRUNCATION
+        volume.integrate(volume.compute_unique_block_coordinates(*view), *view)
+    return volume.extract_triangle_mesh()
+
+
+def depths_of(mesh: Any, poses: Iterable[Array], camera: Camera) -> list[Floats]:
+    """As the camera would see the mesh from each pose."""
+    scene, directions = _searchable([mesh]), np.dstack([rays(camera), np.ones(camera.shape)])
+    depths = []
+    for pose in poses:
+        lines = np.dstack(np.broadcast_arrays(pose[:3, 3], directions @ pose[:3, :3].T))
+        depth = scene.cast_rays(lines.astype(np.float32))["t_hit"].numpy()
+        depths.append(np.where(np.isfinite(depth), depth, np.float32(np.nan)))
+    return depths
 
 
 def _surface(solid: Solid) -> Any:

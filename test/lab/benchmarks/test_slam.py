@@ -119,3 +119,25 @@ def test_the_mesh_is_better_than_plain_registrations(edgesr, monkeypatch):
     edgesr("benchmark", "slam", "--generated", "--method", "fast", "--report", "report")
     ours, plain = (rows()[f"time of flight, {way}"] for way in ("fast", "plain registration"))
     assert ours["error mm"] < plain["error mm"]
+
+
+@needs_open3d
+def test_a_mesh_looks_from_its_pose_like_the_depth_that_made_it(room):
+    camera, truth, pose = room.shots[0].rig.color, room.shots[0].truth, room.poses[0]
+    (seen,) = mesh.depths_of(mesh.fused([truth] * 4, [pose] * 4, camera), [pose], camera)
+    assert np.nanmedian(np.abs(seen - truth)) < 0.001
+
+
+@needs_open3d
+def test_a_real_cameras_map_becomes_flat_and_whole(edgesr, data, tmp_path):
+    source, folder = data / "sequences/d435_arm", tmp_path / "d435_arm"
+    folder.mkdir()
+    for name in "rgb", "depth":
+        (folder / name).symlink_to((source / name).resolve())
+    for name in "rgb", "depth", "groundtruth":
+        lines = (source / f"{name}.txt").read_text().splitlines(keepends=True)
+        (folder / f"{name}.txt").write_text("".join(lines[:10]))
+    edgesr("benchmark", "map", folder, "--method", "fast", "--report", "report")
+    given, ours = rows()["the camera's depth"], rows()["fast"]
+    assert ours["waviness mm"] < given["waviness mm"] / 2 and ours["pieces"] < given["pieces"]
+    assert ours["misfit mm"] < 1.25 * given["misfit mm"]

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from edgesr_ros.core.arrays import Array, Bytes, Floats, Mask
@@ -21,7 +20,7 @@ from edgesr_ros.lab.benchmarks.realsense import REPEATS, sdk_filters
 from edgesr_ros.lab.benchmarks.suites import Run
 from edgesr_ros.lab.benchmarks.timing import timed
 from edgesr_ros.report.document import Table
-from edgesr_ros.report.pictures import PANEL_WIDTH, in_rgb, labelled, tiled
+from edgesr_ros.report.pictures import captioned_grid, in_rgb
 from edgesr_ros.report.scores import Scores
 from edgesr_ros.report.shading import before_and_after, shaded
 from edgesr_ros.upsampler import Upsampler
@@ -157,17 +156,9 @@ def _filters(upsamplers: dict[str, Upsampler], frame: FlatFrame) -> dict[str, Fi
 
 
 def _each_filter(frame: FlatFrame, outputs: dict[str, Array]) -> Bytes:
-    size = PANEL_WIDTH, max(PANEL_WIDTH * frame.camera.height // frame.camera.width, 1)
-    images = {"colour": in_rgb(frame.color)} | {
-        name: shaded(depth, frame.camera)
-        for name, depth in ({"input": frame.depth} | outputs).items()
-    }
-    panels = [
-        labelled(cv2.resize(image, size, interpolation=cv2.INTER_AREA), name)
-        for name, image in images.items()
-    ]
-    panels += [np.full_like(panels[0], 255)] * (-len(panels) % 3)
-    return tiled([panels[n : n + 3] for n in range(0, len(panels), 3)])
+    depths = {"input": frame.depth} | outputs
+    images = {name: shaded(depth, frame.camera) for name, depth in depths.items()}
+    return captioned_grid({"colour": in_rgb(frame.color)} | images)
 
 
 def _cloud(depth: Array, camera: Camera) -> Array:
