@@ -2,13 +2,13 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>edgesr_ros</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Sharp depth at the colour camera's resolution, in real time.</description>
   <maintainer email="maintainers@example.com">The edgesr_ros maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- torch, Numba and the other Python libraries come from pip (see setup.py): apt lacks torch,
-       so naming it here would make rosdep fail. -->
+  <!-- torch, Numba and the other Python libraries come from pip (see setup.py): apt's torch is
+       too old on Ubuntu 22.04 and missing on 24.04, where naming it here would make rosdep fail. -->
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>cv_bridge</exec_depend>

@@ -5,7 +5,7 @@ from setuptools import find_packages, setup
 
 setup(
     name="edgesr_ros",
-    version="0.3.0",
+    version="0.4.0",
     description="Sharp depth at the colour camera's resolution, in real time, for ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",

@@ -26,6 +26,27 @@ def test_no_two_classes_share_a_name():
     assert [name for name, count in counts.items() if count > 1] == []
 
 
+def test_every_link_leads_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return {re.sub(r"[^\w\- ]", "", text.lower()).replace(" ", "-") for text in headings}
+
+    for page in *ROOT.glob("*.md"), *ROOT.glob("docs/*.md"):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / (file or page.name)
+            assert target.exists() and (not anchor or anchor in anchors(target)), (
+                page,
+                file,
+                anchor,
+            )
+
+
+def test_the_version_is_the_same_everywhere():
+    version = re.search(r"^## (\d.*)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)[1]
+    assert f'version="{version}"' in (ROOT / "setup.py").read_text()
+    assert f"<version>{version}</version>" in (ROOT / "package.xml").read_text()
+
+
 def test_parameters():
     rows = table("Parameters")
     assert list(rows) == list(SPECS)

@@ -86,7 +86,7 @@ def _jackknife(keyframes: list[Keyframe], unknowns: Array, prior: Gaussian) -> A
     """The covariance that shows when each part of the recording is left out in turn.
 
     The fit's own takes the points' errors for independent. On real recordings its deviations are
-    three to fifteen times too small, because a view's silhouettes all err alike.
+    several times too small, because a view's silhouettes all err alike.
     """
     count, estimates = len(keyframes), []
     if count < 2:

@@ -20,7 +20,7 @@ def verdict_html(verdict: Verdict, figures: Figures, frames: int) -> str:
 
     note = (
         f"Means over {frames} of the frames, measured without any truth; erased is the worst "
-        "frame's. The input is the depth after plain registration, as depth_image_proc does it."
+        "frame's. The input is the depth after plain registration, as depth_image_proc does it. A thin object that has become thinner does not count as erased."
     )
     rows = {
         side: {name: value for name, value in scores.items() if math.isfinite(value)}

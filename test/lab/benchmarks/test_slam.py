@@ -123,7 +123,8 @@ def test_the_mesh_is_better_than_plain_registrations(edgesr, monkeypatch):
 
 @needs_open3d
 def test_a_mesh_looks_from_its_pose_like_the_depth_that_made_it(room):
-    camera, truth, pose = room.shots[0].rig.color, room.shots[0].truth, room.poses[0]
+    camera, pose = room.shots[0].rig.color, rigid_transform((10, 20, 30), (1, 2, 3))
+    truth = np.full(camera.shape, 1.5, np.float32)
     (seen,) = mesh.depths_of(mesh.fused([truth] * 4, [pose] * 4, camera), [pose], camera)
     assert np.nanmedian(np.abs(seen - truth)) < 0.001
 
