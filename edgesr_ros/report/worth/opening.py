@@ -19,8 +19,9 @@ def verdict_html(verdict: Verdict, figures: Figures, frames: int) -> str:
         return re.sub("`(.*?)`", r"<code>\1</code>", text)
 
     note = (
-        f"Means over {frames} of the frames, measured without any truth; erased is the worst "
-        "frame's. The input is the depth after plain registration, as depth_image_proc does it. A thin object that has become thinner does not count as erased."
+        f"Means over {frames} of the frames, measured without any truth. Erased is the worst "
+        "frame's, and misses a thin object that has only become thinner. The input is the depth "
+        "after plain registration, as depth_image_proc does it."
     )
     rows = {
         side: {name: value for name, value in scores.items() if math.isfinite(value)}
