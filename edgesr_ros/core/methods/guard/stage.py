@@ -3,9 +3,10 @@
 import math
 from statistics import median
 
+import cv2
 import numpy as np
 
-from edgesr_ros.core.arrays import Array, Bytes
+from edgesr_ros.core.arrays import Array, Bytes, Floats
 from edgesr_ros.core.geometry.noise import residual_noise
 from edgesr_ros.core.geometry.samples import Samples
 from edgesr_ros.core.geometry.window import Window
@@ -13,6 +14,7 @@ from edgesr_ros.core.methods.edges.stage import Refined
 from edgesr_ros.core.methods.guard.retreats import MOST_FATTENING, Retreats, measure_retreats
 from edgesr_ros.core.methods.guard.strays import find_strays, is_isolated
 from edgesr_ros.core.methods.history.stage import History
+from edgesr_ros.core.methods.repair.candidates import STOPS
 from edgesr_ros.core.methods.surfaces.stage import Fitted
 from edgesr_ros.core.runtime.jit import kernel, single
 from edgesr_ros.core.runtime.lanes import (
@@ -33,6 +35,7 @@ TILES = 5  # along a side of the view
 LEAST_SAMPLES, LEAST_TILES = 4, 3  # that must show a retreat: in one tile, and in the view
 FATTENING_RATE = 0.1  # the weight of a stream's latest frame
 LEFT_NOISE = 0.2  # the share of the farthest samples' noise that the fit leaves
+OVERSHOOT = 1.25  # times the farthest depth measured within a repair's reach
 RESTORED_CONFIDENCE, STRAY_CONFIDENCE = 0.3, 0.2
 
 
@@ -49,6 +52,7 @@ def guard_samples(
     The fattening is in samples, and None until the camera has shown a silhouette. `window` is the
     part of the history that the samples are.
     """
+    fitted = fitted._replace(z=_without_overshoot(fitted.z, measured.z))
     noise = residual_noise(measured.z, fitted.z)
     retreats = measure_retreats(color, measured, fitted.z, noise)
     if (shown := _fattening_shown(retreats)) is not None:
@@ -69,6 +73,13 @@ def guard_samples(
     left = LEFT_NOISE * max(noise.at(farthest), frame_noise.at(farthest))
     samples = measured._replace(z=z, noise=single(max(measured.noise, left)))
     return Refined(samples, confidence, ~is_stray), fattening
+
+
+def _without_overshoot(z: Floats, measured: Floats) -> Floats:
+    """A plane in inverse depth may run off to infinity. Its samples then count as dropped."""
+    window = np.ones((2 * STOPS.max() + 1,) * 2, np.uint8)
+    farthest = cv2.dilate(cv2.patchNaNs(measured.copy()), window)
+    return np.where(z > OVERSHOOT * farthest, np.float32(np.nan), z)
 
 
 @elementwise(np.float32, np.float32)

@@ -112,3 +112,10 @@ def test_a_smeared_step_may_be_sharpened_by_any_camera():
 
 def test_a_stream_learns_its_fattening_slowly():
     assert 0 < guarded(boxes(4), boxes(0), 0.0).fattening < 1
+
+
+@given(st.floats(1.3, 1000), fattenings)
+def test_no_sample_goes_far_beyond_all_that_was_measured(factor, fattening):
+    measured, refined = boxes(2), boxes(0)
+    refined[refined != measured] *= factor
+    assert np.nanmax(guarded(measured, refined, fattening).samples.z) == WALL
