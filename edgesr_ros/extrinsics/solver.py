@@ -35,7 +35,7 @@ FINALISTS = 5
 SCALES = 3, 3, 2, 2, 1, 1  # of the vote's ticks, round by round
 GUESS_STEPS = 2.0  # of the vote's grid: how far a round's guesses may move a typical point
 FITS = 4
-BLOCKS = 6  # of consecutive keyframes, for the jackknife
+BLOCKS = 6  # of consecutive points, for the jackknife: frames, or parts of a single one
 
 
 class Solution(NamedTuple):
@@ -88,14 +88,12 @@ def _jackknife(keyframes: list[Keyframe], unknowns: Array, prior: Gaussian) -> A
     The fit's own takes the points' errors for independent. On real recordings its deviations are
     several times too small, because a view's silhouettes all err alike.
     """
-    count, estimates = len(keyframes), []
-    if count < 2:
-        return np.zeros((len(unknowns),) * 2)
-    for block in np.array_split(np.arange(count), min(BLOCKS, count)):
-        rest = keyframes[: block[0]] + keyframes[block[-1] + 1 :]
-        matches, estimate = _matches(rest, unknowns, 1, None), unknowns
+    matches, estimates = _matches(keyframes, unknowns, 1, None), []
+    blocks = np.arange(len(matches.jacobian)) * BLOCKS // len(matches.jacobian)
+    for block in range(BLOCKS):
+        rest, estimate = matches._replace(weight=matches.weight * (blocks != block)), unknowns
         for _ in range(2 * FITS):
-            estimate = (prior + fit(matches, estimate, prior)).mean
+            estimate = (prior + fit(rest, estimate, prior)).mean
         estimates.append(estimate)
     return (len(estimates) - 1) * np.cov(estimates, rowvar=False, bias=True)
 

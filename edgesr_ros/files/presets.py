@@ -20,7 +20,7 @@ TOPICS = {
 FRAMES = ("frame", "base_frame", "optical_root")  # for RViz and SLAM; the launch files read them
 CALIBRATED = "calibrated"  # `edgesr calibrate` sets it, and is then not advised again
 FILE_SETTINGS = ("color_info", "depth_info", "weights", "mask")
-_SWITCH_WORDS = {"yes": True, "on": True, "no": False, "off": False}
+_SWITCH_WORDS = {"yes": True, "on": True, "no": False, "off": False, "true": True, "false": False}
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def read_preset(camera: str) -> Preset:
     document = read_yaml(path)
     try:
         _check_version(document.pop("version", FORMAT_VERSION))
-        is_calibrated = str(document.pop(CALIBRATED, "")).lower() in ("true", "yes", "on")
+        is_calibrated = _switch(CALIBRATED, document.pop(CALIBRATED, False))
         topics = {n: _alternatives(n, topic) for n in TOPICS if (topic := document.pop(n, None))}
         settings = {n: _setting(n, value) for n, value in document.items() if n not in FRAMES}
         parse_settings(settings)
@@ -90,6 +90,12 @@ def _alternatives(name: str, topic: Any) -> tuple[str, ...]:
     if not all(isinstance(each, str) and each.strip() for each in topics):
         raise InputError(f"{name} is {topic!r}; give a topic, or a list with the best one first.")
     return tuple(each.strip() for each in topics)
+
+
+def _switch(name: str, value: Any) -> bool:
+    if (word := str(value).strip().lower()) not in _SWITCH_WORDS:
+        raise InputError(f"{name} is {value!r}; give true or false.")
+    return _SWITCH_WORDS[word]
 
 
 def _setting(name: str, value: Any) -> Any:

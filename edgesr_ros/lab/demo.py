@@ -7,6 +7,7 @@ from skimage.data import stereo_motorcycle
 
 from edgesr_ros.core.arrays import Bytes, Floats
 from edgesr_ros.core.geometry.camera import Camera, Rig
+from edgesr_ros.core.geometry.cloud import points_of
 from edgesr_ros.core.geometry.holes import fill_from_nearest
 from edgesr_ros.lab.benchmarks.peers import weighted_median
 from edgesr_ros.lab.benchmarks.timing import timed
@@ -40,10 +41,11 @@ def run_demo(upsampler: Upsampler) -> tuple[Table, Bytes]:
     views = (np.pad(view, ((0, 0), (DISPARITIES, 0), (0, 0)), "edge") for view in (color, right))
     given = as_depth(Matcher().match(next(views), next(views), DISPARITIES)[:, DISPARITIES:])
     truth = np.where(given > 0, as_depth(disparity), np.float32(np.nan))
-    patches = find_flat_patches(given, CAMERA)
+    points = points_of(given, CAMERA)
+    patches = find_flat_patches(points, CAMERA)
 
     def scores(depth: Floats) -> Scores:
-        return {WAVINESS: waviness(given, depth, patches, CAMERA)[1]} | rig_scores(depth, truth)
+        return {WAVINESS: waviness(points, depth, patches, CAMERA)[1]} | rig_scores(depth, truth)
 
     result, ours = timed(partial(upsampler, color, given, Rig(CAMERA, CAMERA, np.eye(4))), 5)
     median, theirs = timed(

@@ -66,6 +66,11 @@ class Corrections:
         return self.has_color and self.frames > 0 and not self.measured
 
     @property
+    def is_unchecked(self) -> bool:
+        """Alignment was off, or matched no frame."""
+        return self.has_color and not self.measured
+
+    @property
     def cure(self) -> str:
         """Of a wrong calibration."""
         return CURE_ONCE_CALIBRATED if self.is_calibrated else CURE
@@ -76,13 +81,13 @@ class Corrections:
         if not self.has_color:
             return "No frame has a colour image to align the depth with."
         if not self.measured:
-            return "Alignment matched the outlines in no frame, so the calibration is unchecked."
+            return "Alignment matched the outlines in no frame, and left the depth where it was."
         moved = f"Alignment moved the depth by {self.pixels:.1f} px ({self.degrees:.2f} degrees)"
         if self.measured < SETTLED:
             return f"{moved} on average, in too few frames to tell whether that lasts."
         return (
-            f"{moved} on average, of which {self.last.lasting_pixels:.1f} px "
-            f"({self.last.lasting_degrees:.2f} degrees) is a lasting error of the calibration."
+            f"{moved} on average. At the end, it put the calibration's error at "
+            f"{self.last.lasting_pixels:.1f} px ({self.last.lasting_degrees:.2f} degrees)."
         )
 
     def complaints(self) -> list[str]:

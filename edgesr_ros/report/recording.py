@@ -126,16 +126,20 @@ class RecordingLog:
         body = Body(read_mask(settings.mask)) if settings.mask else None
         figures = [figures_of(sample, settings, body) for sample in samples]
         periods = [(b - a) / 1e6 for a, b in pairwise(self._stamps) if b > a]
-        last = samples[-1]
+        spacings = [sample_spacing(s.result) for s in samples if (s.result.depth > 0).any()]
+        is_own_view = samples[-1].frame.is_own_view
         facts = Facts(
             overall_figures(figures),
             self.corrections,
             time=median(row["time ms"] for row in self.frames),
             period=median(periods or [math.nan]),
             skew=median(abs(row["skew ms"]) for row in self.frames),
-            spacing=math.inf if last.frame.is_own_view else sample_spacing(last.result),
+            spacing=median(spacings) if spacings and not is_own_view else math.inf,
             output_scale=settings.output_scale,
             stamp_offset=settings.stamp_offset,
+            emptying=[
+                name for name in ("edge_margin", "min_confidence") if getattr(settings, name)
+            ],
         )
         return facts, figures
 

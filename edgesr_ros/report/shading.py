@@ -27,13 +27,16 @@ def shaded(depth: Floats, camera: Camera) -> Bytes:
     reach = max(round(REACH * camera.k[0, 0]), 1)
     # Holes are closed for the slopes alone, or each would grow by the reach.
     points = points_of(fill_from_nearest(depth.astype(np.float32)), camera)
-    difference = np.zeros((1, 2 * reach + 1), np.float32)
-    difference[0, [0, -1]] = -1, 1
-    across, down = (
-        cv2.filter2D(points, -1, kernel, borderType=cv2.BORDER_REPLICATE)
-        for kernel in (difference, difference.T)
-    )
-    return np.where((depth > 0)[..., None], lit(np.cross(down, across)), np.uint8(EMPTY))
+    normals = grid_normals(points, reach, is_clamped=True)
+    return np.where((depth > 0)[..., None], lit(normals), np.uint8(EMPTY))
+
+
+def grid_normals(points: Array, n: int, *, is_clamped: bool = False) -> Array:
+    """Of any length, from the points `n` to each side. NaN at the border, unless `is_clamped`."""
+    border = cv2.BORDER_REPLICATE if is_clamped else cv2.BORDER_CONSTANT
+    padded = cv2.copyMakeBorder(points, n, n, n, n, border, value=(np.nan,) * 3)
+    down = padded[2 * n :, n:-n] - padded[: -2 * n, n:-n]
+    return np.cross(down, padded[n:-n, 2 * n :] - padded[n:-n, : -2 * n])
 
 
 def before_and_after(color: Bytes, given: Floats, output: Floats, camera: Camera) -> Bytes:

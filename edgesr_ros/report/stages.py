@@ -34,7 +34,7 @@ from edgesr_ros.report.pictures import (
     depth_limits,
     in_rgb,
 )
-from edgesr_ros.report.shading import EMPTY, MARK, lit, shaded
+from edgesr_ros.report.shading import EMPTY, MARK, grid_normals, lit, shaded
 from edgesr_ros.settings import AlgorithmSettings
 
 PANEL = GRID_WIDTH, 330  # pixels across and down
@@ -48,7 +48,8 @@ _SUBPIXEL_BITS = 4
 class Trace(NamedTuple):
     """What a frame went through."""
 
-    cleaning: Cleaning
+    measured: Samples
+    cleaning: Cleaning | None  # scattered points and clean maps have none
     refined: Samples
     contested: Contested
     sides: Sides
@@ -68,16 +69,12 @@ def trace_last(shots: Iterable[Shot], settings: AlgorithmSettings) -> Trace:
     edges = EdgeStage(sensor, path_for(sensor.model, settings.weights), loader)
     guide = memory.alignment.guide(in_rgb(result.color))
     chosen = edges.choose(guide, refined, REACH if is_lidar else settings.max_gap)
-    # Scattered points and clean maps skip most of the cleaning.
-    cleaning = cleaning or Cleaning(measured, measured, measured, measured, refined.samples)
-    return Trace(cleaning, refined.samples, *chosen, result)
+    return Trace(measured, cleaning, refined.samples, *chosen, result)
 
 
 def stages_picture(trace: Trace, centre: tuple[int, int] | None = None) -> Bytes:
     """RGB. By default the close-up is where the edges are densest."""
-    (reduced, fused, visible, repaired, fitted), refined, (_, planes, cells, _), sides, result = (
-        trace
-    )
+    measured, cleaning, refined, (_, planes, cells, _), sides, result = trace
     view, color = _CloseUp(result, planes.spacing, centre), in_rgb(result.color)
     limits, dim, shape = depth_limits(view.of(result.depth)), color // 2, result.depth.shape
     lens = refined.lens
@@ -89,7 +86,20 @@ def stages_picture(trace: Trace, centre: tuple[int, int] | None = None) -> Bytes
     def samples(each: Samples, marked: Mask = _NONE) -> Bytes:
         return surface(each.u, each.v, each.z, _sample_normals(each), marked)
 
-    is_restored = (refined.z > 0) & ~(np.abs(fitted.z / refined.z - 1) < LEAST_JUMP)
+    steps = {
+        "samples, as aligned": samples(measured),
+        "as the edge network gets them": samples(refined),
+    }
+    if cleaning:
+        is_restored = (refined.z > 0) & ~(np.abs(cleaning.fitted.z / refined.z - 1) < LEAST_JUMP)
+        steps = {
+            "samples, as measured": samples(cleaning.reduced),
+            "1 history": samples(cleaning.fused),
+            "2, 3 alignment and occlusion culling": samples(cleaning.visible),
+            "4 repair": samples(cleaning.repaired),
+            "5 surfaces": samples(cleaning.fitted),
+            "6 guard: magenta is restored": samples(refined, is_restored),
+        }
     contested = _per_pixel(np.ones_like(sides.w), cells, shape)[..., None] > 0
     chosen = _inverse(_per_pixel(sides.w * (sides.confidence > 0), cells, shape))
     chosen = np.where(contested, depth_colors(chosen, limits), dim)
@@ -97,12 +107,7 @@ def stages_picture(trace: Trace, centre: tuple[int, int] | None = None) -> Bytes
     camera = Camera(shape[1], shape[0], [lens.fx, 0, lens.cx, 0, lens.fy, lens.cy, 0, 0, 1])
     panels = {
         "colour": view.of(color),
-        "samples, as measured": samples(reduced),
-        "1 history": samples(fused),
-        "2, 3 alignment and occlusion culling": samples(visible),
-        "4 repair": samples(repaired),
-        "5 surfaces": samples(fitted),
-        "6 guard: magenta is restored": samples(refined, is_restored),
+        **steps,
         "7 planes": surface(planes.u, planes.v, _inverse(planes.w), _plane_normals(planes, lens)),
         "8 contested cells": view.of(np.where(contested, dim + np.array([127, 80, 0], "u1"), dim)),
         "9 to 11 sides, and edges in white": view.of(
@@ -168,8 +173,7 @@ def _sample_normals(samples: Samples) -> Array:
     """Beside a hole, and for scattered points, they face the camera."""
     (u, v, z, *_), lens = samples, samples.lens
     points = np.dstack([(u - lens.cx) / lens.fx * z, (v - lens.cy) / lens.fy * z, z])
-    padded = np.pad(points, ((1, 1), (1, 1), (0, 0)), constant_values=np.nan)
-    normals = np.cross(padded[2:, 1:-1] - padded[:-2, 1:-1], padded[1:-1, 2:] - padded[1:-1, :-2])
+    normals = grid_normals(points, 1)
     normals *= -np.sign(np.sum(normals * points, axis=2, keepdims=True))  # a grid may be mirrored
     return np.where(np.isfinite(normals), normals, -points)
 

@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.geometry.camera import Camera
 from edgesr_ros.core.geometry.lens import rays
+from edgesr_ros.errors import InputError
 from edgesr_ros.lab.benchmarks.odometry import load_open3d
 from edgesr_ros.lab.simulation.rays import BALL, BOX
 from edgesr_ros.lab.simulation.rooms import Room, Solid
@@ -66,10 +67,18 @@ def fused(
     )
     k = tensor(camera.k + _HALF_PIXEL)
     for pose, depth in zip(poses, depths, strict=True):
+        if not ((depth > 0) & (depth < farthest))[::4, ::4].any():  # the pixels that Open3D tries
+            continue
         image = geometry.Image(np.nan_to_num(depth))
         view = image, k, tensor(np.linalg.inv(pose)), 1.0, farthest, TRUNCATION
         volume.integrate(volume.compute_unique_block_coordinates(*view), *view)
-    return volume.extract_triangle_mesh()
+    try:
+        return volume.extract_triangle_mesh()
+    except RuntimeError as error:
+        raise InputError(
+            "The views give no mesh, as a surface must show in four of them; give a longer "
+            "sequence with depth in range, and poses in metres."
+        ) from error
 
 
 def depths_of(mesh: Any, poses: Iterable[Array], camera: Camera) -> list[Floats]:

@@ -14,6 +14,7 @@ SIDE = 1 / 6  # of a patch, in focal lengths: half a metre at 3 m
 WIDEST = 1 / 5  # of the image's shorter side, for a long lens
 PARTS, PART_POINTS = 3, 10  # along a patch's side, and along a part's
 LEAST_MEASURED = 0.6  # of a patch, and of each of its parts
+LEAST_SAMPLES = 50  # of a patch; a plane fits a few samples of anything
 ROUGHEST = 0.02  # of the depth; more is clutter
 # A step, a crease or a curve leaves a patch this many times as far from its plane as its parts are.
 BENT = 1.8
@@ -26,15 +27,20 @@ class Patch(NamedTuple):
     noise: float  # the input's standard deviation from the plane, as a share of the depth
 
 
-def find_flat_patches(given: Floats, camera: Camera) -> list[Patch]:
+def find_flat_patches(points: Floats, camera: Camera) -> list[Patch]:
+    """`points` has each pixel's sample in its own place. Spread over the square that it paints, a
+    sample would make a slanted plane into stairs."""
+    shape = points.shape[:2]
     count = PARTS * PART_POINTS
-    side = max(round(min(SIDE * camera.k[0, 0], WIDEST * min(given.shape))), count)
-    steps, points, patches = np.arange(count) * side // count, points_of(given, camera), []
-    tops, lefts = (range(0, length - side + 1, side // 2) for length in given.shape)
+    side = max(round(min(SIDE * camera.k[0, 0], WIDEST * min(shape))), count)
+    steps, patches = np.arange(count) * side // count, []
+    tops, lefts = (range(0, length - side + 1, side // 2) for length in shape)
     for rows, columns in (np.ix_(top + steps, left + steps) for top in tops for left in lefts):
         whole = points[rows, columns]
         parts = [part for band in np.split(whole, PARTS) for part in np.split(band, PARTS, 1)]
         if min(np.mean(part[..., 2] > 0) for part in parts) < LEAST_MEASURED:
+            continue
+        if len(np.unique(whole[whole[..., 2] > 0], axis=0)) < LEAST_SAMPLES:
             continue
         noise = _off_plane(whole)[0]
         if noise < min(ROUGHEST, BENT * np.median([_off_plane(part)[0] for part in parts]) + 1e-5):
@@ -43,13 +49,12 @@ def find_flat_patches(given: Floats, camera: Camera) -> list[Patch]:
 
 
 def waviness(
-    given: Floats, output: Floats, patches: list[Patch], camera: Camera
+    points: Floats, output: Floats, patches: list[Patch], camera: Camera
 ) -> tuple[float, float]:
     """Of each, the median patch's RMS distance from its own plane, where both have a depth."""
-    has_both = (given > 0) & (output > 0)
-    clouds = [points_of(np.where(has_both, z, np.float32("nan")), camera) for z in (given, output)]
+    has_both, clouds = (points[..., 2] > 0) & (output > 0), (points, points_of(output, camera))
     metres = [
-        [_off_plane(cloud[patch.pixels])[1] for cloud in clouds]
+        [_off_plane(cloud[patch.pixels][has_both[patch.pixels]])[1] for cloud in clouds]
         for patch in patches
         if has_both[patch.pixels].mean() >= LEAST_MEASURED / 2
     ]

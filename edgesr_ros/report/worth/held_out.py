@@ -29,14 +29,12 @@ def held_out_errors(result: Result) -> tuple[float, float]:
     in_view &= (rows < camera.height) & (columns < camera.width)
     side = math.ceil(BLOCK * observed.samples.spacing)
     is_hidden = in_view & (rows // side % 2 == 0) & (columns // side % 2 == 0)
-    is_scored = is_hidden.copy()  # but not where the settings empty the output
-    is_scored[is_hidden] = result.depth[rows[is_hidden], columns[is_hidden]] > 0
+    settings = observed.settings
+    is_scored = is_hidden & (z >= settings.min_depth) & (z <= (settings.max_depth or np.inf))
     if is_scored.sum() < FEWEST or (in_view & ~is_hidden).sum() < FEWEST:
         return math.nan, math.nan
     rest, at = points[~is_hidden], (rows[is_scored], columns[is_scored])
-    output = _upsampler(observed.settings.weights, observed.settings.max_gap)(
-        result.color, rest, rig
-    )
+    output = _upsampler(settings.weights, settings.max_gap)(result.color, rest, rig)
     before, after = (
         100
         * float(np.minimum(np.abs(fill_from_nearest(depth)[at] / z[is_scored] - 1), WORST).mean())

@@ -19,8 +19,8 @@ def verdict_html(verdict: Verdict, figures: Figures, frames: int) -> str:
         return re.sub("`(.*?)`", r"<code>\1</code>", text)
 
     note = (
-        f"Means over {frames} of the frames, measured without any truth. Erased is the worst "
-        "frame's, and misses a thin object that has only become thinner. The input is the depth "
+        f"Means over {frames} of the frames, measured without any truth. Erased is the most in "
+        "one frame, and misses a thin object that has only become thinner. The input is the depth "
         "after plain registration, as depth_image_proc does it."
     )
     rows = {

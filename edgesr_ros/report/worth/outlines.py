@@ -59,9 +59,9 @@ def find_crossings(color: Bytes, given: Floats, spacing: float, shift: float = 0
     return Crossings(x, y, near, far, color_edge, math.ceil(math.sqrt(2) * max(spacing, 1)))
 
 
-def avoiding(crossings: Crossings, body: Mask) -> Crossings:
-    """Less those that touch the robot's body, where the output is empty on purpose."""
-    is_free = ~_read(body, crossings.x, crossings.y).any(axis=1)
+def avoiding(crossings: Crossings, unwanted: Mask) -> Crossings:
+    """Less those that touch pixels where the output is empty on purpose."""
+    is_free = ~_read(unwanted, crossings.x, crossings.y).any(axis=1)
     x, y, near, far, color_edge = (each[is_free] for each in crossings[:5])
     return Crossings(x, y, near, far, color_edge, crossings.sample)
 

@@ -9,13 +9,14 @@ import numpy as np
 from edgesr_ros.core.arrays import Floats, Mask
 from edgesr_ros.core.body import Body
 from edgesr_ros.core.geometry.camera import CloudRig, Rig
+from edgesr_ros.core.geometry.cloud import points_of
 from edgesr_ros.core.geometry.lens import radial_to_z
 from edgesr_ros.core.inputs import cloud_in_metres, depth_in_metres
 from edgesr_ros.core.result import Result
 from edgesr_ros.messages.calibration import Frame
 from edgesr_ros.report.document import mean_scores
 from edgesr_ros.report.scores import Scores
-from edgesr_ros.report.splat import splat, splat_points
+from edgesr_ros.report.splat import painters, sensor_points
 from edgesr_ros.report.worth.flatness import WAVINESS, find_flat_patches, waviness
 from edgesr_ros.report.worth.flicker import FLICKER, JUMPS, carried, flicker, follow
 from edgesr_ros.report.worth.held_out import HELD_OUT, held_out_errors
@@ -59,18 +60,23 @@ class EvenSample:
 
 
 def plain_registration(frame: Frame, result: Result, settings: Settings) -> Floats:
+    return registered_points(frame, result, settings)[..., 2].copy()
+
+
+def registered_points(frame: Frame, result: Result, settings: Settings) -> Floats:
+    """For each pixel of the plain registration, its sample."""
     assert result.camera is not None
     if isinstance(rig := frame.rig, CloudRig):
+        points, side = cloud_in_metres(frame.depth, rig, settings), sample_spacing(result)
+    else:
+        metres = depth_in_metres(frame.depth, settings)
+        metres = radial_to_z(metres, rig.depth) if settings.radial else metres
         points, side = (
-            cloud_in_metres(frame.depth, rig, settings),
-            math.ceil(sample_spacing(result)),
+            sensor_points(metres, rig),
+            Rig(result.camera, rig.depth, rig.depth_to_color).spacing,
         )
-        return splat_points(
-            points.reshape(-1, 3), CloudRig(result.camera, rig.depth_to_color), side
-        )
-    metres = depth_in_metres(frame.depth, settings)
-    metres = radial_to_z(metres, rig.depth) if settings.radial else metres
-    return splat(metres, Rig(result.camera, rig.depth, rig.depth_to_color))
+    into_output = CloudRig(result.camera, rig.depth_to_color)
+    return painters(points.reshape(-1, 3), into_output, math.ceil(side))
 
 
 def sample_spacing(result: Result) -> float:
@@ -82,17 +88,19 @@ def sample_spacing(result: Result) -> float:
 def figures_of(sample: Sample, settings: Settings, body: Body | None = None) -> Figures:
     _, frame, result, earlier = sample
     assert result.camera is not None and result._observed is not None
-    given = plain_registration(frame, result, settings)
-    shift = result.alignment.pixels if result.alignment else 0
+    points = registered_points(frame, result, settings)
+    given, shift = points[..., 2].copy(), result.alignment.pixels if result.alignment else 0
     crossings = find_crossings(result.color, given, sample_spacing(result), shift)
+    # What the user has asked to leave out is no loss.
+    unwanted = (given < settings.min_depth) | (given > (settings.max_depth or np.inf))
     if body:
-        masked = body.pixels(frame.rig.color.shape, given.shape)
-        crossings, given = avoiding(crossings, masked), np.where(masked, np.float32("nan"), given)
+        unwanted |= body.pixels(frame.rig.color.shape, given.shape)
+    crossings, given[unwanted], points[unwanted] = avoiding(crossings, unwanted), np.nan, np.nan
+
     before, after = (dict.fromkeys(FIGURES, math.nan) for _ in range(2))
-    patches = find_flat_patches(given, result.camera)
-    if result._observed.sweep is None:
-        before[WAVINESS], after[WAVINESS] = waviness(given, result.depth, patches, result.camera)
-    else:  # a road would wave by the squares that its returns paint, and not by their noise
+    patches = find_flat_patches(points, result.camera)
+    before[WAVINESS], after[WAVINESS] = waviness(points, result.depth, patches, result.camera)
+    if result._observed.sweep is not None:
         before[HELD_OUT], after[HELD_OUT] = held_out_errors(result)
     before |= outline_scores(given, crossings)
     after |= outline_scores(result.depth, crossings)
@@ -104,8 +112,8 @@ def figures_of(sample: Sample, settings: Settings, body: Body | None = None) -> 
             after |= flicker(earlier.result.depth, result.depth, tracks)
             then = carried(given_then, given, tracks)
     spacing = result._observed.samples.spacing
-    erased = find_erased(given, result.depth, patches, spacing, shift, then)
-    erased &= (given >= settings.min_depth) & (given <= (settings.max_depth or np.inf))
+    painted = find_flat_patches(points_of(given, result.camera), result.camera)  # stairs and all
+    erased = find_erased(given, result.depth, painted, spacing, shift, then)
     before[ERASED], after[ERASED] = 0.0, 100 * float(erased.mean())
     before[COVERAGE], after[COVERAGE] = (100 * float(np.mean(z > 0)) for z in (given, result.depth))
     for name in before:  # so that both means are over the same frames
@@ -115,11 +123,10 @@ def figures_of(sample: Sample, settings: Settings, body: Body | None = None) -> 
 
 
 def most_erased(figures: list[Figures]) -> int:
-    """Its index. Frames that the one before confirms come first."""
-    return max(
-        range(len(figures)),
-        key=lambda n: (math.isfinite(figures[n].given[FLICKER]), figures[n].output[ERASED]),
-    )
+    """Its index. If most frames could be compared with the one before, only those count."""
+    compared = [n for n, each in enumerate(figures) if math.isfinite(each.given[FLICKER])]
+    counted = compared if 2 * len(compared) >= len(figures) else range(len(figures))
+    return max(counted, key=lambda n: figures[n].output[ERASED])
 
 
 def overall_figures(figures: list[Figures]) -> Figures:

@@ -1,6 +1,7 @@
 """Puts the figures into plain sentences, and names the next step."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -44,6 +45,7 @@ class Facts(NamedTuple):
     spacing: float  # output pixels per depth sample; infinite without a colour camera
     output_scale: float
     stamp_offset: float = 0.0  # as set
+    emptying: Sequence[str] = ()  # the settings in use that give up doubtful pixels
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ def judge(facts: Facts) -> Verdict:
 
 def _gain(facts: Facts) -> tuple[str, str]:
     (given, output, _), corrections = facts.figures, facts.corrections
+    if not given[COVERAGE]:
+        return "unknown", "This recording has no depth to judge, within the range that is set."
     if corrections.lost > MOSTLY_LOST * corrections.frames:
         return "unknown", "Not yet: depth and colour are too far apart to judge the gain."
     shift = _unconfirmed_shift(facts)
@@ -89,7 +93,8 @@ def _gain(facts: Facts) -> tuple[str, str]:
     if all(math.isnan(given[name]) for name in (EDGE, WAVINESS, HELD_OUT)):
         return "unknown", "This recording shows too few outlines and flat surfaces to judge by."
     if gains:
-        return "clear", f"Worth it on this recording: {_listed(gains)}."
+        caveat = " But its calibration is unchecked." * corrections.is_unchecked
+        return "clear", f"Worth it on this recording: {_listed(gains)}.{caveat}"
     return "small", "The gain is small on this recording: no figure improves by a clear margin."
 
 
@@ -110,23 +115,23 @@ def _findings(facts: Facts) -> list[str]:
         return otherwise if math.isnan(given) else sentence.format(given, output)
 
     pace = f", and the frames come every {facts.period:.0f} ms" if facts.period > 0 else ""
-    is_confirmed = math.isfinite(facts.figures.given[FLICKER])
-    return [
+    erased = (
+        "The output lacks objects or relief that the camera measured on up to {1:.2f} % of a frame."
+        if facts.figures.output[ERASED] >= 0.005
+        else "No object or relief that the camera measured was found missing."
+    )
+    findings = [
+        compared(
+            WAVINESS,
+            "Large, flat surfaces wave by {:.1f} mm in the input, and by {:.1f} mm in the output.",
+            "Flatness cannot be measured: no large, flat surface has depth in both.",
+        ),
         compared(
             HELD_OUT,
             "At returns that were held out, the nearest other return is off by {:.1f} %, and the "
             "output by {:.1f} %.",
-        )
-        or compared(
-            WAVINESS,
-            "Large, flat surfaces wave by {:.1f} mm in the input, and by {:.1f} mm in the output.",
-            "Flatness cannot be measured: the input shows no large, flat surface.",
         ),
-        compared(
-            ERASED,
-            "On {1:.2f} % of the worst frame, the output lacks objects or relief that the camera "
-            + ("measured twice in a row." if is_confirmed else "measured once, perhaps falsely."),
-        ),
+        compared(ERASED, erased),
         compared(
             EDGE,
             "Depth edges lie {:.1f} px from the colour's in the input, and {:.1f} in the output.",
@@ -142,29 +147,33 @@ def _findings(facts: Facts) -> list[str]:
             FLICKER,
             "With the camera's motion taken out, depth flickers by {:.2f} % from frame to frame in "
             "the input, and by {:.2f} % in the output.",
-            "Flicker cannot be measured: no frame could be followed into the next.",
+            "Flicker cannot be measured: the colour could be followed from no frame into the next.",
         ),
         compared(
             JUMPS,
             "From frame to frame, {:.2f} % of the input's pixels jump to another surface, and "
             "{:.2f} % of the output's.",
-            "Jumps between frames cannot be counted, so only the colour speaks for the edges.",
+            "Jumps between frames cannot be counted either.",
         ),
         compared(COVERAGE, "The input covers {:.0f} % of the image, and the output {:.0f} %."),
         facts.corrections.summary(),
         f"Upsampling took {facts.time:.1f} ms a frame{pace}.",
     ]
+    return list(filter(None, findings))
 
 
 def _next_steps(facts: Facts, gain: str) -> list[str]:
-    (given, output, _), steps = facts.figures, _calibration_steps(facts, gain)
+    (given, output, _), steps = facts.figures, _calibration_steps(facts)
+    if not given[COVERAGE]:
+        return ["Check the depth topic, its unit, `min_depth`, `max_depth` and the `extrinsic`."]
     if output[ERASED] > MOST_ERASED:
         steps.append(
             "Look at the magenta in the slider, which marks what the output lacks. If that is "
             "real and matters to your task, use `~/obstacles`, which keeps what was measured."
         )
-    if output[COVERAGE] < KEPT_COVERAGE * given[COVERAGE]:
-        steps.append("Check the settings that empty pixels, such as `max_depth` and `edge_margin`.")
+    if facts.emptying and gain in ("mixed", "none"):
+        names = _listed([f"`{name}`" for name in facts.emptying])
+        steps.append(f"Replay without {names}: emptied pixels count against the output.")
     if facts.spacing < DENSE_SPACING and facts.output_scale >= 1:
         steps.append(
             "Try another topic: this depth is already as dense as the colour. Give the sensor's "
@@ -176,7 +185,7 @@ def _next_steps(facts: Facts, gain: str) -> list[str]:
     lacks_outlines = math.isnan(given[EDGE]) and math.isnan(given[HELD_OUT])
     if gain == "unknown" and lacks_outlines and not facts.corrections.lost:
         steps.append("Record ten seconds of well-lit objects that stand before a wall.")
-    elif gain != "clear" and math.isnan(given[FLICKER]):
+    elif gain != "clear" and math.isnan(given[FLICKER]) and facts.corrections.has_color:
         steps.append(
             "Record ten seconds with a still or slow camera, so that frames can be compared."
         )
@@ -188,7 +197,7 @@ def _next_steps(facts: Facts, gain: str) -> list[str]:
     return steps or ["Launch the node with the same settings."]
 
 
-def _calibration_steps(facts: Facts, gain: str) -> list[str]:
+def _calibration_steps(facts: Facts) -> list[str]:
     corrections, steps = facts.corrections, []
     if corrections.lost or corrections.standing_pixels > LASTING_PIXELS:
         steps.append(f"To settle the calibration, {corrections.cure}.")
@@ -197,14 +206,14 @@ def _calibration_steps(facts: Facts, gain: str) -> list[str]:
             "Check the calibration, which nothing here confirms. In the slider, the depth's edges "
             f"should lie on the colour's. If not, {corrections.cure}."
         )
-    elif not corrections.frames and gain != "clear":
+    elif corrections.is_unchecked:
         steps.append("Replay with `align` on and the `fast` method, to check the calibration.")
     if corrections.is_shaken:
         has_offset = corrections.is_calibrated or facts.stamp_offset
         offset = "" if has_offset else ", or let `edgesr calibrate` find `stamp_offset`"
         steps.append(
             f"Synchronise the cameras: the correction varies by {corrections.scatter:.1f} px "
-            f"from frame to frame, and the exposures are {facts.skew:.0f} ms apart. Turn on the "
+            f"from frame to frame, and the stamps are {facts.skew:.0f} ms apart. Turn on the "
             f"driver's frame sync{offset}."
         )
     return steps

@@ -142,3 +142,13 @@ def test_a_real_cameras_map_becomes_flat_and_whole(edgesr, data, tmp_path):
     given, ours = rows()["the camera's depth"], rows()["fast"]
     assert ours["waviness mm"] < given["waviness mm"] / 2 and ours["pieces"] < given["pieces"]
     assert ours["misfit mm"] < 1.25 * given["misfit mm"]
+
+
+@needs_open3d
+def test_too_few_views_for_a_mesh_are_refused(edgesr, sequence):
+    folder, intrinsics = sequence
+    cv2.imwrite(str(folder / "depth0.png"), np.zeros((240, 320), np.uint16))
+    said = edgesr(
+        "benchmark", "map", folder, "--method", "fast", "--intrinsics", *intrinsics, fails=True
+    )
+    assert "give a longer sequence" in said

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from edgesr_ros import Camera
+from edgesr_ros.core.geometry.cloud import points_of
 from edgesr_ros.core.geometry.lens import rays
 from edgesr_ros.lab.simulation.faults import smooth_noise
 from edgesr_ros.report.shading import EMPTY, shaded
@@ -24,14 +25,14 @@ def noisy(depth):
 
 
 def erased(given, output, shift=0):
-    patches = find_flat_patches(given, CAMERA)
+    patches = find_flat_patches(points_of(given, CAMERA), CAMERA)
     return 100 * find_erased(given, output.astype(np.float32), patches, SPACING, shift).mean()
 
 
 @pytest.mark.parametrize("slant", [0, 0.8])
 def test_waviness_is_the_distance_from_the_plane(slant):
     plane = (2 / (1 + slant * Y)).astype(np.float32)
-    given = plane * noisy(WALL) / 2
+    given = points_of(plane * noisy(WALL) / 2, CAMERA)
     before, after = waviness(given, plane, find_flat_patches(given, CAMERA), CAMERA)
     assert before == pytest.approx(1000 * NOISE / np.hypot(1, slant), rel=0.1) and after < 0.01
 
@@ -42,7 +43,7 @@ def test_waviness_is_the_distance_from_the_plane(slant):
     ids=["step", "corner", "pillar"],
 )
 def test_only_planes_count_as_flat(depth):
-    patches = find_flat_patches(noisy(depth.astype(np.float32)), CAMERA)
+    patches = find_flat_patches(points_of(noisy(depth.astype(np.float32)), CAMERA), CAMERA)
     assert len(patches) > 20
     assert not any(columns.min() < 225 and columns.max() > 255 for (_, columns), *_ in patches)
 
@@ -51,7 +52,7 @@ def test_only_planes_count_as_flat(depth):
 @pytest.mark.parametrize("size", [(1, 1), (200, 3)])
 def test_a_tiny_image_has_no_flat_surface_and_loses_nothing(size, value):
     depth = np.full(size[::-1], value, np.float32)
-    assert find_flat_patches(depth, CAMERA.resized(*size)) == []
+    assert find_flat_patches(np.dstack([depth] * 3), CAMERA.resized(*size)) == []
     assert not find_erased(depth, depth, [], 1, 0).any()
 
 

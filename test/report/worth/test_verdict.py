@@ -6,7 +6,19 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from analytic import LIDAR_AXES, Panel, ground_truth, photograph, sweep
-from recordings import PERIOD, RIG, SCENE, START, cloud, image, info, noisy_recording, tf, write_bag
+from recordings import (
+    PERIOD,
+    RIG,
+    SCENE,
+    START,
+    cloud,
+    image,
+    info,
+    noisy_recording,
+    recording,
+    tf,
+    write_bag,
+)
 
 from edgesr_ros.core.methods.align.status import Alignment
 from edgesr_ros.messages.calibration import Frame
@@ -47,7 +59,7 @@ def verdict(output, alignments=TRUE_RIG, given=GIVEN, is_calibrated=False, **cha
         (GOOD | {WAVINESS: 1.0, ERASED: 0.3}, "mixed", "magenta"),
         ({EDGE: 2.8, FLYING: 7.5}, "small", "not worth it"),
         ({EDGE: 5.0}, "none", "not worth it"),
-        ({FLYING: 0.0, COVERAGE: 50.0}, "mixed", "edge_margin"),
+        ({FLYING: 0.0, COVERAGE: 50.0}, "mixed", "Look at the pictures"),
         ({FLICKER: 0.2, FLYING: 30.0}, "mixed", "Look at the pictures"),
     ],
 )
@@ -100,6 +112,16 @@ def test_a_calibrated_preset_is_not_sent_back_to_calibrate(alignments):
     assert steps and "edgesr calibrate" not in " ".join(steps)
 
 
+@pytest.mark.parametrize("alignments", [[], UNMATCHED])
+def test_praise_says_that_the_calibration_is_unchecked(alignments):
+    found = verdict(GOOD, alignments)
+    assert "unchecked" in found.headline and "calibration" in found.next_steps[0]
+
+
+def test_a_loss_names_the_setting_that_may_cause_it():
+    assert "`edge_margin`" in verdict({EDGE: 5.0}, emptying=["edge_margin"]).next_steps[0]
+
+
 def test_a_camera_is_not_dismissed_before_its_flicker_is_known():
     first, last = verdict({}, given=GIVEN | {FLICKER: math.nan}).next_steps
     assert "Record ten seconds" in first and last.startswith("Failing that")
@@ -123,8 +145,10 @@ def test_a_long_recording_keeps_few_frames_from_all_over(count):
         assert sample.earlier.number == sample.number - 1 and sample.earlier.earlier is None
 
 
-def replayed(edgesr, records):
-    printed = edgesr("replay", write_bag(Path("in"), records), "out", "--report", "report")
+def replayed(edgesr, records, *options):
+    printed = edgesr(
+        "replay", write_bag(Path("in"), records), "out", "--report", "report", *options
+    )
     found = json.loads(Path("report/report.json").read_text())["verdict"]
     assert found["headline"] in printed
     return found
@@ -151,7 +175,23 @@ def test_a_lidar_is_judged_at_returns_that_it_did_not_see(edgesr):
     ]
     found = replayed(edgesr, records)
     assert found["output"][HELD_OUT] < found["input"][HELD_OUT] / 2
-    assert found["input"][WAVINESS] is None
+
+
+def test_the_stairs_of_a_slanted_walls_registration_are_no_waves(edgesr):
+    shot = photograph([Panel(2.0, tilt=1)], RIG)
+    found = replayed(edgesr, recording(shot=shot))
+    assert found["input"][WAVINESS] < 0.5 and found["gain"] != "clear"
+
+
+@pytest.mark.parametrize("limit", [("--min-depth", 1.5), ("--max-depth", 1.5)])
+def test_what_the_user_leaves_out_is_no_loss(edgesr, limit):
+    assert replayed(edgesr, noisy_recording(), *limit)["gain"] not in ("mixed", "none")
+
+
+def test_empty_depth_is_not_blamed_on_the_calibration(edgesr):
+    color, depth = photograph(SCENE, RIG)
+    found = replayed(edgesr, recording(shot=(color, 0 * depth)))
+    assert "no depth" in found["headline"] and "calibrate" not in " ".join(found["next_steps"])
 
 
 def test_depth_that_is_sharp_already_does_not(edgesr):

@@ -22,7 +22,7 @@ from edgesr_ros.lab.benchmarks.timing import timed
 from edgesr_ros.report.document import Table
 from edgesr_ros.report.pictures import captioned_grid, in_rgb
 from edgesr_ros.report.scores import Scores
-from edgesr_ros.report.shading import before_and_after, shaded
+from edgesr_ros.report.shading import before_and_after, grid_normals, shaded
 from edgesr_ros.upsampler import Upsampler
 
 LAYOUT = "color.jpg, depth.png in millimetres, calibration.yaml and regions.png"
@@ -172,11 +172,5 @@ def _plane(points: Array) -> tuple[float, Array]:
 
 
 def _normals(cloud: Array, camera: Camera) -> Array:
-    n = max(round(NORMAL_REACH * camera.k[0, 0]), 1)
-    padded = np.pad(cloud, ((n, n), (n, n), (0, 0)), constant_values=np.nan)
-    down, across = (
-        padded[2 * n :, n:-n] - padded[: -2 * n, n:-n],
-        padded[n:-n, 2 * n :] - padded[n:-n, : -2 * n],
-    )
-    normals = np.cross(down, across)
+    normals = grid_normals(cloud, max(round(NORMAL_REACH * camera.k[0, 0]), 1))
     return normals / np.linalg.norm(normals, axis=2, keepdims=True)

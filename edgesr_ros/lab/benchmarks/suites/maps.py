@@ -8,6 +8,8 @@ import numpy as np
 
 from edgesr_ros.core.arrays import Array, Floats
 from edgesr_ros.core.geometry.camera import Camera, Rig
+from edgesr_ros.core.geometry.cloud import points_of
+from edgesr_ros.errors import InputError
 from edgesr_ros.lab.benchmarks import mesh
 from edgesr_ros.lab.benchmarks.odometry import load_open3d
 from edgesr_ros.lab.benchmarks.realsense import sdk_filters
@@ -35,7 +37,9 @@ def run_map(run: Run, folder: Path, intrinsics: tuple[float, ...] | None) -> Non
     load_open3d()
     frames = list(sequence.frames())
     camera = Camera(frames[0].depth.shape[1], len(frames[0].depth), sequence.k)
-    usual = float(np.median([np.median(f.depth[f.depth > 0]) for f in frames if f.depth.any()]))
+    if not (medians := [np.median(f.depth[f.depth > 0]) for f in frames if f.depth.any()]):
+        raise InputError(f"The depth images of {folder} are empty; give a sequence with depth.")
+    usual = float(np.median(medians))
     judges = np.s_[1 :: 2 * -(-len(frames) // (2 * MOST_JUDGES))]
     sources: dict[str, Source] = {"the camera's depth": lambda frame: frame.depth}
     sources |= {m: partial(_upsampled, run.upsampler(method=m), camera) for m in run.methods}
@@ -59,10 +63,11 @@ def run_map(run: Run, folder: Path, intrinsics: tuple[float, ...] | None) -> Non
 def _scores(measured: Floats, seen: Floats, camera: Camera, farthest: float) -> Scores:
     measured = np.where((measured > 0) & (measured < farthest), measured, np.float32(np.nan))
     misfits = np.abs(seen - measured)[(measured > 0) & (seen > 0)]
+    points, count = points_of(measured, camera), np.count_nonzero(measured > 0)
     return {
-        WAVINESS: waviness(measured, seen, find_flat_patches(measured, camera), camera)[1],
+        WAVINESS: waviness(points, seen, find_flat_patches(points, camera), camera)[1],
         "misfit mm": 1000 * float(np.median(misfits)) if misfits.size else np.nan,
-        "coverage %": 100 * misfits.size / max(np.count_nonzero(measured > 0), 1),
+        "coverage %": 100 * misfits.size / count if count else np.nan,
     }
 
 
