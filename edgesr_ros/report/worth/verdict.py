@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from edgesr_ros.core.methods.align.status import LASTING_PIXELS
 from edgesr_ros.report.corrections import Corrections
+from edgesr_ros.report.scores import Scores
 from edgesr_ros.report.worth.flatness import WAVINESS
 from edgesr_ros.report.worth.flicker import FLICKER, JUMPS
 from edgesr_ros.report.worth.held_out import HELD_OUT
@@ -90,8 +91,9 @@ def _gain(facts: Facts) -> tuple[str, str]:
         )
     if gains == [CRITERIA[EDGE].gain]:  # which the product aims at, rightly or not
         return "unknown", f"Not yet: the output has {gains[0]}, but no other figure shows a gain."
-    if all(math.isnan(given[name]) for name in (EDGE, WAVINESS, HELD_OUT)):
-        return "unknown", "This recording shows too few outlines and flat surfaces to judge by."
+    # Flat surfaces can show a gain. That there is none, they cannot show alone.
+    if _lacks_outlines(given) and CRITERIA[WAVINESS].gain not in gains:
+        return "unknown", "This recording shows too few outlines to judge by."
     if gains:
         caveat = " But its calibration is unchecked." * corrections.is_unchecked
         return "clear", f"Worth it on this recording: {_listed(gains)}.{caveat}"
@@ -182,10 +184,10 @@ def _next_steps(facts: Facts, gain: str) -> list[str]:
     if facts.time > facts.period:
         scale = max(math.floor(9 * facts.output_scale * math.sqrt(facts.period / facts.time)), 1)
         steps.append(f"To keep up on this computer, try `output_scale` {scale / 10:g}.")
-    lacks_outlines = math.isnan(given[EDGE]) and math.isnan(given[HELD_OUT])
-    if gain == "unknown" and lacks_outlines and not facts.corrections.lost:
+    has_color = facts.corrections.has_color
+    if gain == "unknown" and _lacks_outlines(given) and has_color and not facts.corrections.lost:
         steps.append("Record ten seconds of well-lit objects that stand before a wall.")
-    elif gain != "clear" and math.isnan(given[FLICKER]) and facts.corrections.has_color:
+    elif gain != "clear" and math.isnan(given[FLICKER]) and has_color:
         steps.append(
             "Record ten seconds with a still or slow camera, so that frames can be compared."
         )
@@ -217,6 +219,10 @@ def _calibration_steps(facts: Facts) -> list[str]:
             f"driver's frame sync{offset}."
         )
     return steps
+
+
+def _lacks_outlines(given: Scores) -> bool:
+    return math.isnan(given[EDGE]) and math.isnan(given[HELD_OUT])
 
 
 def _is_less(name: str, this: float, that: float) -> bool:

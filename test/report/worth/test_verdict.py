@@ -93,6 +93,13 @@ def test_a_correction_that_only_the_colour_vouches_for_earns_no_praise(alignment
     assert "flatter surfaces" in found.headline
 
 
+def test_flat_surfaces_alone_can_show_a_gain_but_not_the_lack_of_one():
+    wall = NOTHING | {WAVINESS: 8.0}
+    assert verdict({WAVINESS: 1.0}, given=wall).gain == "clear"
+    found = verdict({}, given=wall)
+    assert found.gain == "unknown" and "objects that stand before a wall" in found.next_steps[0]
+
+
 def test_steadier_outlines_vouch_for_a_correction_that_varies():
     assert verdict(GOOD | {JUMPS: 0.5}, SHAKEN).gain == "clear"
     assert verdict(GOOD | {JUMPS: 0.5}, MOVED).gain == "unknown"
