@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 # In a process of its own, where no other test has called a kernel.
 UNCALLED = """
@@ -17,11 +18,26 @@ main(["compile", "--device", "cpu"], standalone_mode=False)
 for kernel in kernels:
     if isinstance(kernel._cache, KernelCache) and kernel._cache._name.split(".")[1] not in inner:
         assert kernel.overloads, f"edgesr compile misses {kernel._cache._name}"
+
+# Other types of arguments would compile a kernel again, while a frame waits.
+from analytic import LIDAR_AXES, photograph, sweep
+from recordings import RIG, SCENE
+from edgesr_ros import CloudRig, Upsampler
+
+known = {kernel: len(kernel.overloads) for kernel in kernels}
+color, depth = photograph(SCENE, RIG)
+lidar = CloudRig(RIG.color, RIG.depth_to_color @ LIDAR_AXES)
+for source in (depth, RIG), (sweep(SCENE, RIG.depth_to_color, 1), lidar):
+    result = Upsampler(device="cpu")(color, *source)
+    result.obstacles(), result.clearing(), result.points(), result.normals()
+late = [kernel for kernel in kernels if len(kernel.overloads) > known[kernel]]
+assert not late, f"edgesr compile misses signatures of {late}"
 """
 
 
 def test_it_reaches_every_kernel():
-    run = subprocess.run([sys.executable, "-c", UNCALLED], capture_output=True, text=True)
+    command, helpers = [sys.executable, "-c", UNCALLED], Path(__file__).parents[1]
+    run = subprocess.run(command, capture_output=True, text=True, cwd=helpers)
     assert run.returncode == 0, run.stderr
     assert "The kernels are ready" in run.stdout
 
