@@ -110,8 +110,7 @@ class Upsampler:
         result.obstacles()
         result.clearing()
         sweep = np.dstack([np.indices((32, 32)).T / 64 - 0.25, depth[::4, ::4]]).reshape(-1, 3)
-        lidar = Shot(color, sweep, CloudRig(lens, np.eye(4)), None)
-        self._pipeline.step(lidar, Memory())[0].obstacles()
+        self._pipeline.step(Shot(color, sweep, CloudRig(lens, np.eye(4)), None), Memory())
         # A dense camera with noise, so that it is reduced and fitted.
         dense = np.random.default_rng(0).normal(1, 0.01, (16, 640))
         strip = lens.resized(640, 16)

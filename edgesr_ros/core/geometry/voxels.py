@@ -18,9 +18,10 @@ _CLEAR = 1e-3  # of a voxel
 
 def thinned(clouds: tuple[Floats, ...], size: float) -> Floats:
     """Of all the (n, 3) clouds, each voxel's point of least z. Points with NaN are left out."""
+    points = np.concatenate(clouds)  # a kernel would be compiled again for each length of tuple
     if size < FINEST:
-        return np.concatenate([cloud[np.isfinite(cloud[:, 2])] for cloud in clouds])
-    return _nearest_of_voxels(*_nearest_of_runs(clouds, 1 / size))
+        return points[np.isfinite(points[:, 2])]
+    return _nearest_of_voxels(*_nearest_of_runs(points, 1 / size))
 
 
 def candidates_of(depth: Floats, camera: Camera, size: float) -> Floats:
@@ -63,24 +64,20 @@ def _place(to_ray: Floats, i: int, j: int, z: Lanes, per_size: float) -> tuple[L
 
 
 @kernel
-def _nearest_of_runs(clouds: tuple[Floats, ...], per_size: float) -> tuple[Floats, Array]:
+def _nearest_of_runs(points: Floats, per_size: float) -> tuple[Floats, Array]:
     """A point and its voxel for each run in one voxel. Most pixels lie in their neighbour's."""
-    total = 0
-    for cloud in clouds:
-        total += len(cloud)
-    kept, voxels, last = np.empty((total, 3), np.float32), np.empty(total, np.int64), -1
-    for cloud in clouds:
-        for n in range(len(cloud)):
-            x, y, z = cloud[n, 0], cloud[n, 1], cloud[n, 2]
-            if np.isnan(z):
-                continue
-            voxel = signed(np.floor(x * per_size)) * _ODD + signed(np.floor(y * per_size))
-            voxel = (voxel * _ODD + signed(np.floor(z * per_size))) * _ODD
-            if last < 0 or voxel != voxels[last]:
-                last += 1
-                voxels[last], kept[last, 2] = voxel, np.inf
-            if z < kept[last, 2]:
-                kept[last, 0], kept[last, 1], kept[last, 2] = x, y, z
+    kept, voxels, last = np.empty_like(points), np.empty(len(points), np.int64), -1
+    for n in range(len(points)):
+        x, y, z = points[n, 0], points[n, 1], points[n, 2]
+        if np.isnan(z):
+            continue
+        voxel = signed(np.floor(x * per_size)) * _ODD + signed(np.floor(y * per_size))
+        voxel = (voxel * _ODD + signed(np.floor(z * per_size))) * _ODD
+        if last < 0 or voxel != voxels[last]:
+            last += 1
+            voxels[last], kept[last, 2] = voxel, np.inf
+        if z < kept[last, 2]:
+            kept[last, 0], kept[last, 1], kept[last, 2] = x, y, z
     return kept[: last + 1], voxels[: last + 1]
 
 
